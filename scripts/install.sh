@@ -5,9 +5,9 @@
 # shellcheck disable=SC2034
 build_packages=(
   ca-certificates cmake g++ git ninja-build pkgconf
-  libarchive-dev libcli11-dev libcurl4-openssl-dev libdeflate-dev libfmt-dev libgtest-dev libgmock-dev
-  libhwy-dev libpugixml-dev librapidcheck-dev libre2-dev librust-blake3-dev libssl-dev libyaml-cpp-dev
-  libzstd-dev nettle-dev nlohmann-json3-dev zlib1g-dev
+  libarchive-dev libcli11-dev libcurl4-openssl-dev libdeflate-dev libflatbuffers-dev libfmt-dev libgmock-dev
+  libgtest-dev libhwy-dev libminizip-dev libprotozero-dev libpugixml-dev librapidcheck-dev libre2-dev
+  librust-blake3-dev libssl-dev libyaml-cpp-dev libzstd-dev nettle-dev nlohmann-json3-dev zlib1g-dev
 )
 
 install_debian() {

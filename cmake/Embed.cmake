@@ -1,0 +1,12 @@
+# Makes each file of src/FOLDER/assets a string literal, for `#include "assets/NAME.inc"`.
+function(embed_assets folder)
+  file(GLOB assets CONFIGURE_DEPENDS src/${folder}/assets/*)
+  set(generated ${CMAKE_BINARY_DIR}/embedded/${folder})
+  foreach(asset ${assets})
+    cmake_path(GET asset FILENAME name)
+    file(READ ${asset} text)
+    file(CONFIGURE OUTPUT ${generated}/assets/${name}.inc CONTENT [[R"asset(@text@)asset"]] @ONLY)
+  endforeach()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${assets})
+  target_include_directories(${folder} PRIVATE ${generated})
+endfunction()
