@@ -36,7 +36,7 @@ install_python() {
 
 # Programs from conda-forge go into build/conda/bin. Without a conda client the tests that need them
 # skip, except in CI.
-install_servers() {
+install_conda() {
   local package client missing=() action=install
   for package in "$@"; do
     compgen -G "build/conda/conda-meta/$package-[0-9]*.json" >/dev/null || missing+=("$package")
