@@ -14,14 +14,6 @@ std::string variable(const std::string& name) {
   return os::env(name).value_or("");
 }
 
-std::uint32_t count_in(const std::string& name, std::uint32_t otherwise) {
-  const auto text = os::env(name);
-  const auto count = text ? parse_unsigned(*text) : otherwise;
-  if (!count || *count >= UINT32_MAX)
-    throw Error(ErrorKind::usage, "{} is {}, not a count", name, quote(*text));
-  return *count;
-}
-
 struct Trigger {
   std::string pull_request;
   std::string tag;
@@ -134,6 +126,14 @@ Job provider_job() {
 }
 
 }  // namespace
+
+std::uint32_t count_in(const std::string& name, std::uint32_t otherwise) {
+  const auto text = os::env(name);
+  const auto count = text ? parse_unsigned(*text) : otherwise;
+  if (!count || *count >= UINT32_MAX)
+    throw Error(ErrorKind::usage, "{} is {}, not a count", name, quote(*text));
+  return *count;
+}
 
 Job detect_job() {
   Job job = provider_job();

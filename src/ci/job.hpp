@@ -22,4 +22,7 @@ struct Job {
 // Knows GitHub Actions, GitLab CI and Buildkite. Any other CI gets the untrusted scope "ci".
 Job detect_job();
 
+// The number in a variable, or `otherwise` when that is unset. Throws ErrorKind::usage for other text.
+std::uint32_t count_in(const std::string& name, std::uint32_t otherwise);
+
 }  // namespace tonnage::ci

@@ -1,5 +1,6 @@
 #include "base/text.hpp"
 #include "ci/console.hpp"
+#include "ci/shard.hpp"
 #include "cli/timing_command.hpp"
 #include "matrix/shards.hpp"
 #include "os/machine.hpp"
@@ -17,7 +18,7 @@ public:
                       "tonnage run --models mv3 --configs xnnpack_q8 --keep out") {
     constexpr std::size_t most_jobs = 256;
     filter_options(filter_);
-    option("--shard", shard_, "I/N", "Only shard I of N, counted from 1");
+    option("--shard", shard_, "I/N|auto", "Only shard I of N, counted from 1; auto asks the scheduler");
     option("--jobs,-j", jobs_, "N", "Export up to N cells at once, as memory allows")
         .check(CLI::Range(std::size_t{1}, most_jobs));
     option("--jobs-memory", jobs_memory_, "SIZE",
@@ -62,7 +63,7 @@ public:
 private:
   [[nodiscard]] std::optional<matrix::Shard> read_shard(const Session& session) const {
     if (shard_.empty()) return std::nullopt;
-    const matrix::Shard shard = matrix::parse_shard(shard_);
+    const matrix::Shard shard = matrix::parse_shard(shard_ == "auto" ? ci::detect_shard() : shard_);
     if (!session.known_run()) {
       throw Error(ErrorKind::usage, "shards must share a run, and none is known")
           .with_hint("give every shard the same --run or TONNAGE_RUN");

@@ -1,0 +1,13 @@
+# The run is the build. The scope is `main` on the default branch, and `pr-123` in a pull request.
+env:
+  TONNAGE_STORE: s3://ci-artifacts/models
+
+steps:
+  - key: export
+    parallelism: 3
+    command: exec tonnage run --shard auto
+
+  - key: summary
+    depends_on: export
+    allow_dependency_failure: true
+    command: tonnage summary --check
