@@ -1,3 +1,5 @@
+#include <set>
+
 #include "base/text.hpp"
 #include "ci/console.hpp"
 #include "cli/command.hpp"
@@ -5,12 +7,48 @@
 #include "pipeline/context.hpp"
 #include "pipeline/planning.hpp"
 #include "report/table.hpp"
+#include "store/lookup.hpp"
 
 namespace tonnage::cli {
 namespace {
 
 // By cell name, counted from 1.
 using ShardNumbers = std::map<std::string, std::size_t>;
+
+ShardNumbers number_shards(const store::Split& split) {
+  ShardNumbers shard_of;
+  for (std::size_t shard = 0; shard < split.size(); ++shard) {
+    for (const std::string& name : split[shard]) shard_of[name] = shard + 1;
+  }
+  return shard_of;
+}
+
+// A planner often has no credentials, and its plan is still good without the store.
+void declare_and_balance(Session& session, const std::vector<matrix::Cell>& cells, store::Split& split) {
+  try {
+    if (session.known_run()) {
+      store::Provenance provenance = session.provenance();
+      pipeline::open_run(session.store(), provenance);
+      pipeline::declare_cells(session.store(), provenance, cells, false);
+    }
+    if (!split.empty())
+      split = pipeline::split_cells(session.store(), session.known_run(), cells, split.size());
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::usage) throw;
+    ci::warn(fmt::format("this plan is made without the store, so `summary` will not know of it: {}",
+                         error.what()));
+  }
+}
+
+void keep_only_stored(Session& session, std::vector<matrix::Cell>& cells) {
+  const store::RunReport found = store::require_run({&session.store()}, session.known_run());
+  for (const std::string& damage : found.damage) ci::warn(damage);
+  std::set<std::string> stored;
+  for (const store::Record& record : found.cells) {
+    if (record.exported() && record.stored) stored.insert(record.name);
+  }
+  std::erase_if(cells, [&](const matrix::Cell& cell) { return !stored.contains(cell.name); });
+}
 
 std::string time_budget_of(const matrix::Cell& cell) {
   const auto limits = cell.settings.budget.find(matrix::time_measure);
@@ -86,13 +124,23 @@ public:
     filter_options(filter_);
     option("--shards", shard_count_, "N", "Divide them among N machines, by recorded time")
         .check(CLI::Range(std::size_t{1}, matrix::max_shards));
-    choice("--format", format_, {"table", "github"}, "How to print them");
+    option("--max-jobs", max_jobs_, "N", "The same, but only if there are more than N cells")
+        .check(CLI::Range(std::size_t{1}, matrix::max_shards))
+        ->excludes("--shards");
+    flag("--stored", only_stored_, "Only those whose outputs the run has stored, for the jobs that use them");
+    choice("--format", format_, {"table", "github", "names"}, "How to print them");
     runner_option(runner_);
   }
 
   Reply run(Session& session) override {
     std::vector<matrix::Cell> cells = session.cells(filter_, pipeline::Runner::detect(runner_).name);
-    const ShardNumbers shard_of = declare_and_split(session, cells);
+    if (only_stored_) keep_only_stored(session, cells);
+    const std::size_t job_count = std::ranges::count(cells, false, &matrix::Cell::is_skipped);
+    const std::size_t shard_count = max_jobs_ > 0 && job_count > max_jobs_ ? max_jobs_ : shard_count_;
+    store::Split split = shard_count > 0 ? matrix::split_into_shards(cells, shard_count, {}) : store::Split();
+    if (!only_stored_) declare_and_balance(session, cells, split);
+    const ShardNumbers shard_of = number_shards(split);
+
     std::vector<matrix::Cell> skipped;
     std::ranges::copy_if(cells, std::back_inserter(skipped), &matrix::Cell::is_skipped);
     std::erase_if(cells, std::mem_fn(&matrix::Cell::is_skipped));
@@ -104,41 +152,22 @@ public:
     }
     for (const matrix::Cell& cell : skipped)
       ci::say(fmt::format("{}: skipped: {}", cell.name, printable(cell.settings.skip)));
-    const Json github = github_matrix(cells, shard_of, shard_count_);
+    if (format_ == "names")
+      return {.text =
+                  fmt::format("{}{}", fmt::join(matrix::names_of(cells), "\n"), cells.empty() ? "" : "\n")};
+    const Json github = github_matrix(cells, shard_of, shard_count);
     if (constexpr std::size_t most_jobs = 256; github["include"].size() > most_jobs) {
-      ci::warn(
-          fmt::format("GitHub runs at most {} jobs in a matrix; group the cells with --shards", most_jobs));
+      ci::warn(fmt::format("GitHub runs at most {0} jobs in a matrix; group the cells with --max-jobs {0}",
+                           most_jobs));
     }
     return {.text = dump(github) + "\n"};
   }
 
 private:
-  // A planner often has no credentials, and its plan is still good without the store.
-  ShardNumbers declare_and_split(Session& session, const std::vector<matrix::Cell>& cells) const {
-    store::Split split =
-        shard_count_ > 0 ? matrix::split_into_shards(cells, shard_count_, {}) : store::Split();
-    try {
-      if (session.known_run()) {
-        store::Provenance provenance = session.provenance();
-        pipeline::open_run(session.store(), provenance);
-        pipeline::declare_cells(session.store(), provenance, cells, false);
-      }
-      if (shard_count_ > 0)
-        split = pipeline::split_cells(session.store(), session.known_run(), cells, shard_count_);
-    } catch (const Error& error) {
-      if (error.kind() == ErrorKind::usage) throw;
-      ci::warn(fmt::format("this plan is made without the store, so `summary` will not know of it: {}",
-                           error.what()));
-    }
-    ShardNumbers shard_of;
-    for (std::size_t shard = 0; shard < split.size(); ++shard) {
-      for (const std::string& name : split[shard]) shard_of[name] = shard + 1;
-    }
-    return shard_of;
-  }
-
   matrix::Filter filter_;
   std::size_t shard_count_ = 0;
+  std::size_t max_jobs_ = 0;
+  bool only_stored_ = false;
   std::string format_;
   std::string runner_;
 };

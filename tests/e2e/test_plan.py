@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.projects import statuses
+from support.projects import WRITES_A_FILE, statuses, write_config
 
 MATRIX = """\
 budget: 30m
@@ -69,6 +69,45 @@ def test_the_github_matrix_is_one_line_without_skipped_cells(tonnage):
         },
     ]
     assert tonnage("plan", "--format", "github", "--cells", "mv2/q8").stdout == '{"include":[]}\n'
+
+
+def github_entries(tonnage, *options):
+    return json.loads(tonnage("plan", "--format", "github", *options).stdout)["include"]
+
+
+def test_cells_share_jobs_only_past_the_limit(tonnage, tmp_path):
+    models = [f"m{number}" for number in range(257)]
+    write_config(tmp_path, models, overrides=[{"model": "m7", "runner": "gpu"}])
+    assert "--max-jobs 256" in tonnage("plan", "--format", "github").stderr
+    entries = github_entries(tonnage, "--max-jobs", 256)
+    assert len(entries) == 256
+    cells = [name for entry in entries for name in entry["cells"].split(",")]
+    assert sorted(cells) == sorted(f"{model}/c" for model in models)
+    assert [entry["cells"] for entry in entries if "runner" in entry] == ["m7/c"]
+    write_config(tmp_path, models, overrides=[{"model": "m7", "skip": "not today"}])
+    assert [entry["model"] for entry in github_entries(tonnage, "--max-jobs", 256)] == models[:7] + models[8:]
+    tonnage("plan", "--max-jobs", 2, "--shards", 2, code=2)
+
+
+def test_a_plan_of_the_cells_that_a_run_stored(tonnage, tmp_path):
+    configs = {
+        "good": {"run": WRITES_A_FILE, "runner": "gpu"},
+        "slow": {"run": f"sleep 0.1; {WRITES_A_FILE}", "budget": "0.05s"},
+        "broken": {"run": "false"},
+        "unstored": {"run": WRITES_A_FILE, "upload": False},
+        "elsewhere": {"run": WRITES_A_FILE},
+    }
+    write_config(tmp_path, configs=configs)
+    tonnage("run", "--configs", "elsewhere")
+    job = tonnage.with_env(TONNAGE_RUN="r")
+    job("plan", "--stored", code=4)
+    job("plan")
+    assert job("plan", "--stored", "--format", "names").stdout == ""
+    job("run", "--configs", "good,slow,broken,unstored", code=1)
+    assert job("plan", "--stored", "--format", "names").stdout == "m/good\nm/slow\n"
+    assert github_entries(job, "--stored", "--configs", "good,broken") == [
+        {"name": "m/good", "model": "m", "config": "good", "runner": "gpu"}
+    ]
 
 
 @pytest.mark.usefixtures("matrix")
