@@ -1,0 +1,215 @@
+"""The example caller, the reusable workflow and the action, run by act on this host against MinIO.
+
+test_github.py starts these in a network namespace that has only loopback.
+"""
+
+import json
+import shutil
+import socket
+import subprocess
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import boto3
+import pytest
+import yaml
+from support.aws import Account, Keys
+from support.binary import REPOSITORY
+from support.data import write
+from support.mock import Reply
+from support.projects import WRITES_A_FILE, statuses, write_config
+from support.servers import ACCESS_KEY, REGION, SECRET_KEY, find_program
+
+pytest_plugins = ["support.releases"]
+
+LABELS = ["ubuntu-latest", "gpu"]
+
+# act copies the caller's repository by itself. This stands in for the checkout of tonnage's.
+CHECKOUT = """\
+inputs: {repository: {}, ref: {}, path: {}, sparse-checkout: {}, persist-credentials: {}}
+runs:
+  using: composite
+  steps:
+    - shell: bash
+      run: cp -r "$TONNAGE_SOURCE" "$GITHUB_WORKSPACE/${{ inputs.path }}"
+"""
+
+
+class MinioAccount(Account):
+    """An STS that trusts one token, and gives keys that MinIO admits."""
+
+    def __init__(self, minio):
+        super().__init__()
+        self.trusted_tokens.add("the.oidc.token")
+        session = boto3.Session(ACCESS_KEY, SECRET_KEY, region_name=REGION)
+        sts = session.client("sts", endpoint_url=minio.endpoint)
+        self.keys = sts.assume_role(RoleArn="arn:aws:iam::0:role/any", RoleSessionName="test")["Credentials"]
+        self.roles = []
+
+    def issue(self, owner):
+        self.roles.append(owner.rpartition("/")[2])
+        values = (self.keys[name] for name in ("AccessKeyId", "SecretAccessKey", "SessionToken"))
+        return Keys(owner, *values, datetime.now(UTC) + timedelta(hours=1))
+
+
+@dataclass
+class Outcome:
+    jobs: dict  # the result of each job that ran, by its name
+    log: str
+    consumed: list
+    roles: list
+    passed: bool
+
+
+@pytest.fixture
+def act(tonnage, tmp_path, minio, serve, releases):
+    """Runs the example in the project that tmp_path/project holds."""
+    assert [name for _, name in socket.if_nameindex()] == ["lo"]
+    source, project, consumed = tmp_path / "source", tmp_path / "project", write(tmp_path / "consumed", "")
+    for directory in (".github/workflows", "scripts/github"):
+        shutil.copytree(REPOSITORY / directory, source / directory)
+    for file in ("action.yml", "CMakeLists.txt"):
+        shutil.copy(REPOSITORY / file, source)
+    write(tmp_path / "checkout/action.yml", CHECKOUT)
+    write(project / "ci/install.sh", 'echo INSTALLED=yes >>"$GITHUB_ENV"').chmod(0o755)
+    write(project / "ci/benchmark.sh", f'echo "$1: $(cat "$2/model.pte")" >>{consumed}').chmod(0o755)
+    for git in ("init", "-c user.name=test -c user.email=test@example.com commit --allow-empty -m first"):
+        subprocess.run(["git", *git.split()], cwd=project, env=tonnage.env, check=True, capture_output=True)
+    account = MinioAccount(minio)
+
+    def run(event_name, event, ref="refs/heads/main", has_oidc=True, **inputs):
+        caller = yaml.safe_load((REPOSITORY / "examples/github/export.yml").read_text())
+        caller["on"] = caller.pop(True)  # YAML 1.1 reads `on` as true
+        here = {"store": minio.url, "endpoint": minio.endpoint, "releases": releases.url}
+        caller["jobs"]["models"]["with"].update(here, **inputs)
+        write(project / ".github/workflows/export.yml", yaml.safe_dump(caller))
+        variables = {
+            "GITHUB_REF": ref,
+            "GITHUB_RUN_ID": 77,
+            "TONNAGE_SOURCE": source,
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_ENDPOINT_URL_STS": serve(account.sts).url,
+        }
+        if has_oidc:
+            oidc = serve(lambda _: Reply(body=b'{"value": "the.oidc.token"}'))
+            variables |= {
+                "ACTIONS_ID_TOKEN_REQUEST_URL": oidc.url,
+                "ACTIONS_ID_TOKEN_REQUEST_TOKEN": "bearer",
+            }
+        event = {"repository": {"default_branch": "main"}, **event}
+        command = [
+            *(find_program("act"), event_name, "--json", "--action-offline-mode", "--no-cache-server"),
+            f"--eventpath={write(tmp_path / 'event.json', json.dumps(event))}",
+            "--container-daemon-socket=-",
+            "--secret=HF_TOKEN=hf-secret",
+            f"--local-repository=OWNER/tonnage@{releases.tag}={source}",
+            f"--local-repository=actions/checkout@v6={tmp_path / 'checkout'}",
+            *(f"--platform={label}=-self-hosted" for label in LABELS),
+            *(f"--env={name}={value}" for name, value in variables.items()),
+        ]
+        quiet = {"ACT_DISABLE_VERSION_CHECK": "1", "DOCKER_HOST": f"unix://{tmp_path}/no-docker"}
+        ran = subprocess.run(
+            command, cwd=project, env=tonnage.env | quiet, capture_output=True, text=True, timeout=600
+        )
+        lines = [json.loads(line) for line in ran.stdout.splitlines() if line.startswith("{")]
+        log = "\n".join(line["msg"].rstrip() for line in lines if line["level"] != "warning") + ran.stderr
+        print(log)
+        return Outcome(
+            job_results(lines),
+            log,
+            sorted(consumed.read_text().splitlines()),
+            account.roles,
+            ran.returncode == 0,
+        )
+
+    return run
+
+
+def name_of(line):
+    entry = line.get("matrix") or {}
+    return " ".join(filter(None, [line["jobID"], entry.get("name", entry.get("cells")), entry.get("runner")]))
+
+
+def job_results(lines):
+    """From the steps, because act gives all of a matrix's jobs the result of the worst."""
+    failed = {name_of(line) for line in lines if line.get("stepResult") == "failure"}
+    ran = {name_of(line) for line in lines if line.get("jobResult") in ("success", "failure")}
+    return {name: "failure" if name in failed else "success" for name in ran}
+
+
+def write_project(tmp_path, models, **settings):
+    run = f"[[ $INSTALLED && $MODEL != broken ]]; {WRITES_A_FILE}"
+    write_config(tmp_path / "project", models, {"c": {"run": run}}, **settings)
+
+
+def test_a_scheduled_run_with_a_broken_cell(act, tonnage, tmp_path, minio):
+    overrides = [{"model": "org/large", "runner": "gpu"}]
+    write_project(tmp_path, ["org/large", "broken"], overrides=overrides, requires={"env": ["HF_TOKEN"]})
+    outcome = act("schedule", {})
+    assert outcome.jobs == {
+        "plan": "success",
+        "export org/large/c gpu": "success",
+        "export broken/c": "failure",
+        "stored": "success",
+        "consume org/large/c gpu": "success",
+        "summary": "failure",
+        "gc": "success",
+    }
+    assert not outcome.passed
+    assert outcome.consumed == ["org/large: org/large c"]
+    assert "run 77: 1 passed, 1 failed" in outcome.log
+    assert set(outcome.roles[:-1]) == {"tonnage-main"}
+    assert outcome.roles[-1] == "tonnage-gc"
+    reader = tonnage.with_env(**minio.env, TONNAGE_STORE=f"{minio.url}/models", TONNAGE_SCOPE="main")
+    assert statuses(reader.json("summary")) == {"org/large/c": "passed", "broken/c": "failed"}
+
+
+def test_a_dispatch_groups_its_cells_and_keeps_its_inputs_as_text(act, tmp_path, minio):
+    odd = "it's $(false) `false` \"; false"
+    write_project(tmp_path, ["a", odd, "broken"])
+    inputs = {"models": f"a,{odd}", "configs": "c", "prefix": odd}
+    outcome = act("workflow_dispatch", {"inputs": inputs}, **{"max-jobs": 1})
+    jobs = ["plan", f"export a/c,{odd}/c", "stored", f"consume a/c,{odd}/c", "summary"]
+    assert outcome.jobs == dict.fromkeys(jobs, "success")
+    assert outcome.passed
+    assert outcome.consumed == ["a: a c", f"{odd}: {odd} c"]
+    assert {key.split("/")[1] for key in minio.object_keys()} == {odd}
+
+
+def pull_request(head):
+    repositories = {"head": {"repo": {"full_name": head}}, "base": {"repo": {"full_name": "org/x"}}}
+    return "pull_request", {"number": 5, "pull_request": {"number": 5, **repositories}}, "refs/pull/5/merge"
+
+
+def test_a_pull_request_with_an_empty_plan(act, tmp_path, minio):
+    write_project(tmp_path, ["a"], skip="not today")
+    outcome = act(*pull_request("org/x"))
+    assert outcome.jobs == {"plan": "success", "summary": "success"}
+    assert outcome.passed
+    assert "not today" in outcome.log
+    assert set(outcome.roles) == {"tonnage-pull-request"}
+    assert any("/untrusted/pr-5/" in key for key in minio.object_keys())
+
+
+def test_a_fork_consumes_and_reports_in_its_export_job(act, tmp_path, minio):
+    write_project(tmp_path, ["a"])
+    outcome = act(*pull_request("fork/x"), has_oidc=False)
+    assert outcome.jobs == {"plan": "success", "export a/c": "success", "summary": "success"}
+    assert outcome.passed
+    assert outcome.consumed == ["a: a c"]
+    assert minio.object_keys() == []
+
+
+def test_a_failed_consumer_fails_the_summary_and_not_the_next_cell(act, tmp_path):
+    write_project(tmp_path, ["a", "b"])
+    consume = '[[ $CELL != a/c ]]; ./ci/benchmark.sh "$MODEL" "$OUT"'
+    outcome = act("workflow_dispatch", {}, consume=consume, **{"max-jobs": 1})
+    assert (outcome.jobs["consume a/c,b/c"], outcome.jobs["summary"]) == ("failure", "failure")
+    assert outcome.consumed == ["b: b c"]
+
+
+def test_an_unknown_model_starts_no_export(act, tmp_path):
+    write_project(tmp_path, ["mv2"])
+    outcome = act("workflow_dispatch", {"inputs": {"models": "mv3"}})
+    assert outcome.jobs == {"plan": "failure", "summary": "failure"}
+    assert "did you mean 'mv2'?" in outcome.log
