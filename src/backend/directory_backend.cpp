@@ -36,7 +36,7 @@ public:
 
   void finish() override {
     as_store_access([&] { file_.publish(Durability::required); });
-    meter_.count_request(file_.size(), 0);
+    meter_.count_request(PriceClass::write, file_.size(), 0);
   }
 
 private:
@@ -49,13 +49,13 @@ public:
   explicit DirectoryBackend(const os::Path& root) : root_(std::filesystem::absolute(root)) {}
 
   std::optional<ObjectInfo> stat(const Key& key) override {
-    meter_.count_request(0, 0);
+    meter_.count_request(PriceClass::read, 0, 0);
     return as_store_access([&] { return describe(key); });
   }
 
   std::optional<Object> get(const Key& key) override {
     auto object = as_store_access([&] { return load(key); });
-    meter_.count_request(0, object ? object->contents.size() : 0);
+    meter_.count_request(PriceClass::read, 0, object ? object->contents.size() : 0);
     return object;
   }
 
@@ -71,18 +71,18 @@ public:
       sink(wanted.first(count));
       done += count;
     }
-    meter_.count_request(0, done);
+    meter_.count_request(PriceClass::read, 0, done);
     return file.has_value();
   }
 
   Delivery put(const Key& key, Bytes bytes, Durability durability) override {
-    meter_.count_request(bytes.size(), 0);
+    meter_.count_request(PriceClass::write, bytes.size(), 0);
     as_store_access([&] { write_whole(key, bytes, durability); });
     return Delivery::once;
   }
 
   ConditionalPut put_if(const Key& key, Bytes bytes, const std::optional<Version>& expected) override {
-    meter_.count_request(bytes.size(), 0);
+    meter_.count_request(PriceClass::write, bytes.size(), 0);
     return as_store_access([&]() -> ConditionalPut {
       const os::File lock = create_and_lock_directory((root_ / key).parent_path());
       const auto current = load(key);
@@ -97,14 +97,14 @@ public:
   }
 
   void list(const std::string& prefix, const Visitor& visit, std::size_t /*expected_count*/) override {
-    meter_.count_request(0, 0);
+    meter_.count_request(PriceClass::write, 0, 0);
     list_under(prefix.substr(0, prefix.rfind('/') + 1), prefix, [&](const ObjectInfo& object) {
       return UnfinishedFile::is_named(object.key) || visit(object);
     });
   }
 
   void remove(const Key& key) override {
-    meter_.count_request(0, 0);
+    meter_.count_request(PriceClass::read, 0, 0);
     as_store_access([&] {
       // Under the lock, or a put_if that has compared but not yet renamed would bring the object back.
       // A directory goes with its last object, so that a store's old runs leave nothing behind.

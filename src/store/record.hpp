@@ -105,6 +105,7 @@ struct Record : Figures {
   bool stored = false;
   std::uint64_t sent_bytes = 0;
   std::uint64_t requests = 0;
+  std::optional<std::uint64_t> write_requests;  // those priced as writes; older records do not say
   std::string digest;
   std::vector<OutputFile> files;  // at most the first thousand
   std::vector<Finding> findings;
@@ -119,6 +120,6 @@ struct Record : Figures {
 };
 TONNAGE_JSON_FIELDS(Record, name, model, config, status, reason, TONNAGE_FIGURES, runner, runner_family,
                     provenance, started, finished, phases, budget_seconds, flaky, contended, stored,
-                    sent_bytes, requests, digest, files, findings, failure, log, log_tail)
+                    sent_bytes, requests, write_requests, digest, files, findings, failure, log, log_tail)
 
 }  // namespace tonnage::store

@@ -11,6 +11,13 @@
 namespace tonnage::backend::s3 {
 namespace {
 
+PriceClass price_class_of(const HttpRequest& request) {
+  // Of the GETs that tonnage makes, only listings have a query.
+  const bool is_listing = request.method == "GET" && request.url.find('?') != std::string::npos;
+  return is_listing || request.method == "PUT" || request.method == "POST" ? PriceClass::write
+                                                                           : PriceClass::read;
+}
+
 constexpr long socket_buffer_size = 512 * kib;
 constexpr int poll_milliseconds = 50;
 
@@ -41,7 +48,7 @@ public:
   ~Exchange() {
     long header_bytes = 0;
     curl_easy_getinfo(easy_.get(), CURLINFO_REQUEST_SIZE, &header_bytes);
-    meter_.count_request(header_bytes + sent_bytes_, received_bytes_);
+    meter_.count_request(price_class_of(request_), header_bytes + sent_bytes_, received_bytes_);
     curl_multi_remove_handle(multi_, easy_.get());
   }
 
