@@ -1,5 +1,9 @@
 #include "ci/console.hpp"
 
+#include <map>
+#include <utility>
+
+#include "base/bytes.hpp"
 #include "base/secrets.hpp"
 #include "os/environment.hpp"
 #include "os/terminal.hpp"
@@ -12,11 +16,46 @@ enum class Cursor { at_line_start, in_output, in_progress_line };
 struct Screen {
   const bool animated = os::is_terminal(os::Stream::err) && os::env("TERM") != "dumb";
   const bool coloured = animated && !os::env("NO_COLOR");
+  const std::optional<CommandFence> fence =
+      in_github_actions() ? std::optional(CommandFence(random_hex(16))) : std::nullopt;
   std::mutex mutex;
   Cursor cursor = Cursor::at_line_start;
+  std::string unfinished_line;  // held back under a fence, which has to see a line whole
+  std::map<Severity, std::size_t> annotation_counts;
 
   void write(std::string_view text, Cursor kind) {
     const std::scoped_lock lock(mutex);
+    if (!fence) return put(text, kind);
+    if (kind == Cursor::in_output) return put_whole_lines(text);
+    end_output();
+    put(fence->guard(text, Speaker::tonnage), kind);
+  }
+
+  void write(const Annotation& annotation) {
+    const std::scoped_lock lock(mutex);
+    if (!fence || ++annotation_counts[annotation.severity] > most_annotations) return;
+    end_output();
+    put(workflow_command(annotation), Cursor::at_line_start);
+  }
+
+private:
+  void put_whole_lines(std::string_view output) {
+    constexpr std::size_t longest_held = 64 * kib;
+    const std::size_t whole = output.find_last_of("\r\n") + 1;  // 0 without a line end
+    if (whole > 0) {
+      unfinished_line += output.substr(0, whole);
+      put(fence->guard(std::exchange(unfinished_line, {}), Speaker::command), Cursor::in_output);
+    }
+    unfinished_line += output.substr(whole);
+    if (unfinished_line.size() > longest_held) end_output();
+  }
+
+  void end_output() {
+    if (unfinished_line.empty()) return;
+    put(fence->guard(std::exchange(unfinished_line, {}) + "\n", Speaker::command), Cursor::in_output);
+  }
+
+  void put(std::string_view text, Cursor kind) {
     if (cursor == Cursor::in_progress_line) os::write_stream(os::Stream::err, "\r\033[K");
     if (cursor == Cursor::in_output && kind != Cursor::in_output) os::write_stream(os::Stream::err, "\n");
     os::write_stream(os::Stream::err, text);
@@ -53,6 +92,10 @@ void report_error(std::string_view message, std::string_view hint) {
 
 void relay(std::string_view output) {
   if (!output.empty()) screen().write(output, Cursor::in_output);
+}
+
+void annotate(const Annotation& annotation) {
+  screen().write({annotation.severity, mask_secrets(annotation.title), mask_secrets(annotation.message)});
 }
 
 ProgressLine::~ProgressLine() {

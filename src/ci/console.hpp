@@ -1,5 +1,5 @@
 // Standard error, as a person at a terminal or reading a CI log sees it. Secrets are masked in all of it.
-// Safe to call from many threads.
+// In GitHub Actions none of it can act as a workflow command. Safe to call from many threads.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/units.hpp"
+#include "ci/github.hpp"
 
 namespace tonnage::ci {
 
@@ -17,8 +18,11 @@ void say(std::string_view message);
 void warn(std::string_view message);
 void report_error(std::string_view message, std::string_view hint = "");
 
-// A command's output, already masked, as it came.
+// A command's output, already masked, as it came. It may still fold the log, and name a secret to mask.
 void relay(std::string_view output);
+
+// Does nothing outside GitHub Actions, or once a step has all the annotations of this kind that it can show.
+void annotate(const Annotation& annotation);
 
 // One line that is redrawn on a terminal. In a log, a new line every few seconds.
 class ProgressLine {

@@ -18,6 +18,7 @@ void announce_failure(const store::Record& record, const std::string& hint, cons
                                     record.status == Status::timed_out ? "timed out" : "failed",
                                     failure.phase, failure.cause, failure.message);
   for (const std::string& line : failure.evidence) message += "\n  | " + line;
+  ci::annotate({ci::Severity::error, record.name, message});
   if (!record.log.empty()) message += "\n  full log: " + printable(record.log);
   ci::report_error(message, hint);
   ci::say(fmt::format("{}{}{}: {}", prefix, prefix.empty() || prefix.ends_with(' ') ? "" : " ", record.name,
@@ -30,6 +31,9 @@ void announce_success(const store::Record& record) {
     if (finding.level == store::Level::fail) ci::report_error(message);
     if (finding.level == store::Level::warn) ci::warn(message);
     if (finding.level == store::Level::note) ci::say(message);
+    if (finding.level == store::Level::note) continue;
+    ci::annotate({finding.level == store::Level::fail ? ci::Severity::error : ci::Severity::warning,
+                  record.name, finding.message});
   }
   if (record.seconds == Seconds(0)) return ci::say(fmt::format("{}: {}", record.name, record.reason));
   ci::say(fmt::format("{}: {} in {} (CPU {}, peak memory {}){}", record.name,
