@@ -1,13 +1,11 @@
-#include "report/summary.hpp"
-
-#include <deque>
-
 #include "base/text.hpp"
 #include "ci/console.hpp"
-#include "cli/command.hpp"
+#include "cli/reporting_command.hpp"
 #include "pipeline/share/place.hpp"
-#include "store/lookup.hpp"
-#include "store/runs.hpp"
+#include "report/annotations.hpp"
+#include "report/benchmark_v3.hpp"
+#include "report/junit.hpp"
+#include "report/markdown.hpp"
 
 namespace tonnage::cli {
 namespace {
@@ -21,15 +19,25 @@ void publish_summary(const report::Summary& summary, const std::string& target) 
   ci::say(fmt::format("published summary.md and summary.json in {}", printable(target)));
 }
 
-class Summary final : public Command {
+void tell_github(const report::Summary& summary) {
+  for (const ci::Annotation& annotation : annotations_of(summary)) ci::annotate(annotation);
+  try {
+    ci::append_step_summary([&](std::size_t most_bytes) { return as_markdown(summary, most_bytes); });
+  } catch (const Error& error) {
+    ci::warn(fmt::format("the run is not in GitHub's step summary: {}", error.what()));
+  }
+}
+
+class Summary final : public ReportingCommand {
 public:
   explicit Summary(CLI::App& app)
-      : Command(app, "summary", "Report every cell of a run, whatever became of it",
-                "tonnage summary --format markdown >> \"$GITHUB_STEP_SUMMARY\"") {
-    choice("--format", format_, {"table", "markdown"}, "How to print it");
-    option("--merge", merged_, "STORE...", "Also read these stores, such as those that a fork's jobs left")
-        .allow_extra_args()
-        ->take_all();
+      : ReportingCommand(app, "summary", "Report every cell of a run, whatever became of it",
+                         "tonnage summary --format junit > exports.xml") {
+    choice("--format", format_, {"table", "markdown", "junit", "benchmark-v3"}, "How to print it");
+    option("--benchmark", benchmark_, "NAME",
+           "The benchmark's name in benchmark-v3 records; tonnage by default");
+    choice("--github", github_, {"auto", "always", "never"},
+           "In GitHub Actions, write the step summary and annotations; auto means with a table or Markdown");
     option("--publish", published_, "TARGET",
            "Also write summary.md and summary.json to this directory or s3:// prefix");
     flag("--check", check_,
@@ -37,23 +45,36 @@ public:
   }
 
   Reply run(Session& session) override {
-    std::deque<store::Store> merged;
-    std::vector<const store::Store*> stores = {&session.store()};
-    for (const std::string& location : merged_) {
-      stores.push_back(&merged.emplace_back(backend::open(location), location, session.scope_for(location)));
-      if (!merged.back().exists()) throw store::no_such_store(merged.back());
-    }
-    const store::RunReport found = store::require_run(stores, session.known_run());
-    for (const std::string& damage : found.damage) ci::warn(damage);
-    const report::Summary summary{found.run, found.cells};
+    const report::Summary summary = gather(session).summary;
     if (!published_.empty()) publish_summary(summary, published_);
-    return {format_ == "markdown" ? as_markdown(summary) : as_text(summary), as_json(summary),
-            check_ ? summary.exit_code() : 0};
+    Reply reply{.exit_code = check_ ? summary.exit_code() : 0};
+    const bool is_json = session.options().json;
+    const bool is_for_people = !is_json && (format_ == "table" || format_ == "markdown");
+    if (ci::in_github_actions() && (github_ == "always" || (github_ == "auto" && is_for_people))) {
+      tell_github(summary);
+      // It is there now, and within the limit.
+      if (is_for_people && ci::prints_to_step_summary()) return reply;
+    }
+    if (is_json) {
+      reply.json = as_json(summary);
+    } else {
+      reply.text = formatted(summary);
+    }
+    return reply;
   }
 
 private:
+  [[nodiscard]] std::string formatted(const report::Summary& summary) const {
+    if (format_ == "markdown") return as_markdown(summary);
+    if (format_ == "junit") return as_junit(summary);
+    if (format_ == "benchmark-v3")
+      return as_benchmark_v3(summary, benchmark_.empty() ? "tonnage" : benchmark_);
+    return as_text(summary);
+  }
+
   std::string format_;
-  std::vector<std::string> merged_;
+  std::string benchmark_;
+  std::string github_;
   std::string published_;
   bool check_ = false;
 };

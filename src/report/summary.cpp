@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "report/table.hpp"
+#include "report/escaping.hpp"
 
 namespace tonnage::report {
 namespace {
@@ -23,10 +23,26 @@ std::string note_on(const Record& cell) {
   return join(notes, "; ");
 }
 
-Table cell_table(const Summary& summary) {
+}  // namespace
+
+std::vector<std::string> names_of(const CellList& cells) {
+  std::vector<std::string> names;
+  names.reserve(cells.size());
+  for (const Record* cell : cells) names.push_back(cell->name);
+  return names;
+}
+
+CellList Summary::all_cells() const {
+  CellList all;
+  all.reserve(cells.size());
+  for (const Record& cell : cells) all.push_back(&cell);
+  return all;
+}
+
+Table Summary::table_of(const CellList& shown) const {
   std::map<std::string, int> rows_of_name;
-  for (const Record& cell : summary.cells) ++rows_of_name[cell.name];
-  const bool side_by_side = rows_of_name.size() < summary.cells.size();
+  for (const Record& cell : cells) ++rows_of_name[cell.name];
+  const bool side_by_side = rows_of_name.size() < cells.size();
   Table table({{"cell"},
                {"runner"},
                {"status"},
@@ -37,7 +53,8 @@ Table cell_table(const Summary& summary) {
                {"size", Align::right},
                {"sent", Align::right},
                {"note"}});
-  for (const Record& cell : summary.cells) {
+  for (const Record* row : shown) {
+    const Record& cell = *row;
     const bool ran = cell.seconds > Seconds(0);
     table.add_row({cell.name, side_by_side ? cell.runner : "", name_of(cell.status),
                    ran ? format_duration(cell.seconds) : "",
@@ -49,9 +66,9 @@ Table cell_table(const Summary& summary) {
   return table;
 }
 
-std::vector<std::string> gate_messages(const Summary& summary) {
+std::vector<std::string> Summary::gate_messages() const {
   std::vector<std::string> messages;
-  for (const Record& cell : summary.cells) {
+  for (const Record& cell : cells) {
     for (const store::Finding& finding : cell.findings) {
       if (finding.level == store::Level::note) continue;
       messages.push_back(fmt::format("{}: {}: {}",
@@ -62,26 +79,15 @@ std::vector<std::string> gate_messages(const Summary& summary) {
   return messages;
 }
 
-std::vector<std::string> cell_names(const FailureGroup& group) {
-  std::vector<std::string> names;
-  names.reserve(group.cells.size());
-  for (const Record* cell : group.cells) names.push_back(cell->name);
-  return names;
+std::string FailureGroup::title() const {
+  return fmt::format("{} ({}, {})", example.signature, count_of(cells.size(), "cell"), describe(baseline()));
 }
 
-std::string group_title(const FailureGroup& group) {
-  return fmt::format("{} ({}, {})", group.example.signature, count_of(group.cells.size(), "cell"),
-                     describe(group.baseline()));
-}
-
-std::string group_details(const FailureGroup& group, std::string_view indent) {
-  std::vector<std::string> lines = {join_some(cell_names(group), 20), group.example.message};
-  for (const std::string& line : group.example.evidence) lines.push_back("| " + line);
-  for (std::string& line : lines) line = std::string(indent) + printable(line);
+std::string FailureGroup::details() const {
+  std::vector<std::string> lines = {inert(join_some(names_of(cells), 20)), inert(example.message)};
+  for (const std::string& line : example.evidence) lines.push_back(inert("| " + line));
   return join(lines, "\n");
 }
-
-}  // namespace
 
 store::Baseline FailureGroup::baseline() const {
   const auto any_is = [this](store::Baseline wanted) {
@@ -137,25 +143,15 @@ std::string_view describe(store::Baseline baseline) {
 }
 
 std::string as_text(const Summary& summary) {
-  std::string text = cell_table(summary).text();
+  std::string text = summary.table_of(summary.all_cells()).text();
   for (const FailureGroup& group : summary.failure_groups()) {
-    text += fmt::format("\n{}\n{}\n", printable(group_title(group)), group_details(group, "  "));
+    text += fmt::format("\n{}\n", inert(group.title()));
+    const std::string details = group.details();
+    for (const std::string_view line : split(details, '\n')) text += fmt::format("  {}\n", line);
   }
   text += "\n";
-  for (const std::string& message : gate_messages(summary)) text += printable(message) + "\n";
-  return text + fmt::format("run {}: {}\n", printable(summary.run), summary.headline());
-}
-
-std::string as_markdown(const Summary& summary) {
-  std::string text =
-      fmt::format("## Exports of run {}\n\n{}\n\n", markdown_text(summary.run), summary.headline());
-  for (const FailureGroup& group : summary.failure_groups()) {
-    text += fmt::format("### {}\n\n{}\n", markdown_text(group_title(group)),
-                        markdown_block(group_details(group, "")));
-  }
-  const std::vector<std::string> messages = gate_messages(summary);
-  for (const std::string& message : messages) text += fmt::format("- {}\n", markdown_text(message));
-  return text + (messages.empty() ? "" : "\n") + cell_table(summary).markdown();
+  for (const std::string& message : summary.gate_messages()) text += inert(message) + "\n";
+  return text + fmt::format("run {}: {}\n", inert(summary.run), summary.headline());
 }
 
 Json as_json(const Summary& summary) {
@@ -164,7 +160,7 @@ Json as_json(const Summary& summary) {
     failures.push_back({{"signature", group.example.signature},
                         {"cause", group.example.cause},
                         {"baseline", group.baseline()},
-                        {"cells", cell_names(group)}});
+                        {"cells", names_of(group.cells)}});
   }
   return {{"run", summary.run}, {"cells", summary.cells}, {"failures", failures}};
 }

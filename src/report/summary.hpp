@@ -4,21 +4,38 @@
 #include <string>
 #include <vector>
 
+#include "report/table.hpp"
 #include "store/record.hpp"
 
 namespace tonnage::report {
 
+using CellList = std::vector<const store::Record*>;
+
+std::vector<std::string> names_of(const CellList& cells);
+
 struct FailureGroup {
   store::Failure example;
-  std::vector<const store::Record*> cells;
+  CellList cells;
 
   // New if it is new in any cell.
   [[nodiscard]] store::Baseline baseline() const;
+
+  [[nodiscard]] std::string title() const;
+
+  // Inert lines: the cells, the message and the evidence.
+  [[nodiscard]] std::string details() const;
 };
 
 struct Summary {
   std::string run;
   std::vector<store::Record> cells;
+
+  [[nodiscard]] CellList all_cells() const;
+
+  [[nodiscard]] Table table_of(const CellList& shown) const;
+
+  // What the gate failed or warned of.
+  [[nodiscard]] std::vector<std::string> gate_messages() const;
 
   // Equal signatures together, the largest group first.
   [[nodiscard]] std::vector<FailureGroup> failure_groups() const;
@@ -31,7 +48,6 @@ struct Summary {
 };
 
 std::string as_text(const Summary& summary);
-std::string as_markdown(const Summary& summary);
 Json as_json(const Summary& summary);
 
 std::string_view describe(store::Baseline baseline);

@@ -5,12 +5,13 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "report/escaping.hpp"
 
 namespace tonnage::report {
 
 void Table::add_row(const std::vector<std::string>& cells) {
   std::vector<std::string>& row = rows_.emplace_back(columns_.size());
-  std::ranges::transform(cells, row.begin(), printable);
+  std::ranges::transform(cells, row.begin(), inert);
 }
 
 std::vector<std::size_t> Table::used_columns() const {
@@ -48,32 +49,6 @@ std::string Table::markdown() const {
       lines[row + 2] += fmt::format(" {} |", markdown_text(rows_[row][i]));
   }
   return rows_.empty() ? "" : join(lines, "\n") + "\n";
-}
-
-std::string markdown_text(std::string_view text) {
-  const std::string line = printable(text);
-  const auto is_letter_at = [&](std::size_t i) {
-    return i < line.size() && std::isalnum(static_cast<unsigned char>(line[i])) != 0;
-  };
-  std::string escaped;
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    const char c = line[i];
-    if (c == '<' || c == '>' || c == '&') {
-      escaped += c == '<' ? "&lt;" : (c == '>' ? "&gt;" : "&amp;");
-      continue;
-    }
-    // Inside a word an underscore is plain text, and names stay easy to search for.
-    const bool is_inner_underscore = c == '_' && is_letter_at(i - 1) && is_letter_at(i + 1);
-    if (contains(std::string_view("\\`*_[]|~#$!"), c) && !is_inner_underscore) escaped += '\\';
-    escaped += c;
-  }
-  return escaped;
-}
-
-std::string markdown_block(std::string_view text) {
-  std::string fence = "```";
-  while (text.find(fence) != std::string_view::npos) fence += '`';
-  return fmt::format("{}text\n{}\n{}\n", fence, text, fence);
 }
 
 }  // namespace tonnage::report

@@ -30,10 +30,4 @@ private:
   std::vector<std::vector<std::string>> rows_;
 };
 
-// One line that Markdown shows as it is.
-std::string markdown_text(std::string_view text);
-
-// A code block that no line of `text` can end.
-std::string markdown_block(std::string_view text);
-
 }  // namespace tonnage::report

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "chunk/digest.hpp"
 #include "store/document.hpp"
 
 namespace tonnage::store {
@@ -10,6 +11,35 @@ namespace {
 
 std::optional<Standing> read_standing(const Store& store, const std::string& name) {
   return unless_damaged([&] { return read_document<Standing>(store, keys::standing(name)); });
+}
+
+// Parsing is nearly all the cost of reading thousands of series, so the unwanted samples are cut out of the
+// text first. Empty unless the document is whole, and laid out as this version writes it.
+std::optional<Series> parse_window(std::string_view document, Timestamp end, std::size_t most) {
+  // No string can hold this, since its quotes would be escaped.
+  constexpr std::string_view sample_start = R"({"time":")";
+  constexpr std::string_view series_end = "]}";
+  std::string_view fields = document.substr(0, document.find('\n'));
+  if (trim(document.substr(fields.size())) != chunk::digest_of(bytes_of(fields)).hex()) return std::nullopt;
+  const std::size_t head_size = fields.find(sample_start);
+  if (head_size == std::string_view::npos || !fields.ends_with(series_end)) return std::nullopt;
+  fields.remove_suffix(series_end.size());
+
+  const std::string end_text = format_timestamp(end);  // sorts as times do
+  std::size_t first = fields.size();
+  for (std::size_t count = 0; count < most && first > head_size;) {
+    first = fields.rfind(sample_start, first - 1);
+    if (fields.substr(first + sample_start.size()) < end_text) {
+      ++count;
+    } else {
+      fields = fields.substr(0, first);
+    }
+  }
+  std::string_view window = fields.substr(first);
+  if (window.ends_with(',')) window.remove_suffix(1);
+  const Json parsed = parse_json(fmt::format("{}{}{}", document.substr(0, head_size), window, series_end));
+  return unless_damaged(
+      [&] { return parse_stored("a series", [&] { return std::optional(parsed.get<Series>()); }); });
 }
 
 }  // namespace
@@ -23,6 +53,18 @@ std::vector<Sample> Series::baseline() const {
 
 Series read_series(const Store& store, const std::string& name, const std::string& runner) {
   return read_document<Series>(store, keys::series(name, runner)).value_or(Series{name, runner});
+}
+
+Series read_series_before(const Store& store, const std::string& name, const std::string& runner,
+                          Timestamp time, std::size_t most) {
+  const auto object = store.backend().get(keys::series(name, runner));
+  if (!object) return {name, runner};
+  if (auto window = parse_window(object->contents, time, most)) return *std::move(window);
+  Series series = read_series(store, name, runner);
+  std::erase_if(series.samples, [&](const Sample& sample) { return sample.time >= time; });
+  series.samples.erase(series.samples.begin(), series.samples.end() - static_cast<std::ptrdiff_t>(std::min(
+                                                                          most, series.samples.size())));
+  return series;
 }
 
 std::vector<Series> list_series(const Store& store, const std::optional<std::string>& name) {

@@ -39,6 +39,10 @@ TONNAGE_JSON_FIELDS(Series, name, runner, model, config, accepted, samples)
 
 Series read_series(const Store& store, const std::string& name, const std::string& runner);
 
+// The series as an export that finished at `time` found it, with only the last `most` samples.
+Series read_series_before(const Store& store, const std::string& name, const std::string& runner,
+                          Timestamp time, std::size_t most);
+
 // On every runner class, for one name or for all.
 std::vector<Series> list_series(const Store& store, const std::optional<std::string>& name);
 

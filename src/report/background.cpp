@@ -1,0 +1,66 @@
+#include "report/background.hpp"
+
+#include <atomic>
+#include <mutex>
+
+#include "base/thread_pool.hpp"
+
+namespace tonnage::report {
+namespace {
+
+void read_histories(const Summary& summary, const store::Store& store, Background& background) {
+  std::mutex mutex;
+  parallel_for(summary.cells.size(), store.backend().concurrency(), [&](std::size_t i) {
+    const store::Record& cell = summary.cells[i];
+    store::Series& history = background.histories[i];
+    if (cell.runner.empty() || !history.samples.empty()) return;
+    try {
+      history = read_series_before(store, cell.name, cell.runner, cell.finished, Background::most_samples);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::damaged) throw;
+      const std::scoped_lock lock(mutex);
+      background.problems.push_back(
+          fmt::format("the report lacks the history of {}: {}", cell.name, error.what()));
+    }
+  });
+}
+
+std::uint64_t size_of_packs(const store::Store& store) {
+  // The pages of one listing come in turn, so each first digit of the random ids gets its own.
+  constexpr std::string_view digits = "0123456789abcdef";
+  const std::vector<std::string> scopes = store.readable_scopes();
+  std::atomic<std::uint64_t> total = 0;
+  parallel_for(scopes.size() * digits.size(), store.backend().concurrency(), [&](std::size_t i) {
+    const std::string prefix =
+        store::keys::pack(scopes[i / digits.size()], digits.substr(i % digits.size(), 1));
+    store.backend().list(prefix, [&](const backend::ObjectInfo& pack) {
+      total += pack.size;
+      return true;
+    });
+  });
+  return total;
+}
+
+}  // namespace
+
+Background read_background(const Summary& summary, const std::vector<const store::Store*>& stores) {
+  Background background{.histories = std::vector<store::Series>(summary.cells.size())};
+  const auto or_note = [&](std::string_view what, const auto& work) {
+    try {
+      work();
+    } catch (const Error& error) {
+      background.problems.push_back(fmt::format("the report lacks {}: {}", what, error.what()));
+    }
+  };
+  for (const store::Store* store : stores) {
+    if (store->exists()) or_note("some history", [&] { read_histories(summary, *store, background); });
+  }
+  or_note("the store's size", [&] {
+    std::uint64_t total = 0;
+    for (const store::Store* store : stores) total += size_of_packs(*store);
+    background.stored_bytes = total;
+  });
+  return background;
+}
+
+}  // namespace tonnage::report

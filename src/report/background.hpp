@@ -1,0 +1,20 @@
+// What the stores know beyond a run's own records. A report is still worth having without any of it.
+#pragma once
+
+#include "report/summary.hpp"
+#include "store/history.hpp"
+
+namespace tonnage::report {
+
+struct Background {
+  static constexpr std::size_t most_samples = 30;
+
+  std::vector<store::Series> histories;       // for each cell: main's exports before it
+  std::optional<std::uint64_t> stored_bytes;  // the packs of every scope that the reader can see
+  std::vector<std::string> problems;          // why something is absent
+};
+
+// A cell's history comes from the first of `stores` that has one.
+Background read_background(const Summary& summary, const std::vector<const store::Store*>& stores);
+
+}  // namespace tonnage::report

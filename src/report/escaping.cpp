@@ -1,0 +1,74 @@
+#include "report/escaping.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace tonnage::report {
+namespace {
+
+std::string replace_each(std::string_view text, std::string_view from, std::string_view to) {
+  std::string replaced;
+  replaced.reserve(text.size());
+  for (std::size_t at = 0; (at = text.find(from)) != std::string_view::npos;
+       text.remove_prefix(at + from.size())) {
+    replaced.append(text.substr(0, at)).append(to);
+  }
+  replaced += text;
+  return replaced;
+}
+
+}  // namespace
+
+std::string inert(std::string_view text) {
+  std::string line = replace_each(printable(text), "##[", R"(##\x5b)");
+  const auto first = std::ranges::find_if(line, [](unsigned char c) { return std::isgraph(c) != 0; });
+  if (std::string_view(first, line.end()).starts_with("::")) line.replace(first, first + 1, R"(\x3a)");
+  return line;
+}
+
+std::string inert_lines(std::string_view text) {
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(text, '\n')) lines.push_back(inert(line));
+  return join(lines, "\n");
+}
+
+std::string inert_json(const Json& value) {
+  return replace_each(replace_each(dump(value), "<", R"(\u003c)"), "##[", R"(##\u005b)");
+}
+
+std::string html_text(std::string_view text) {
+  return replace_each(replace_each(replace_each(text, "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
+}
+
+std::string xml_lines(std::string_view text) {
+  return replace_each(replace_each(inert_lines(text), "\uFFFE", R"(\xef\xbf\xbe)"), "\uFFFF",
+                      R"(\xef\xbf\xbf)");
+}
+
+std::string markdown_text(std::string_view text) {
+  const std::string line = printable(text);
+  const auto is_letter_at = [&](std::size_t i) {
+    return i < line.size() && std::isalnum(static_cast<unsigned char>(line[i])) != 0;
+  };
+  std::string escaped;
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    const char c = line[i];
+    // Inside a word an underscore is plain text, and names stay easy to search for.
+    const bool is_inner_underscore = c == '_' && is_letter_at(i - 1) && is_letter_at(i + 1);
+    const bool is_markup = contains(std::string_view("\\`*_[]|~#$!"), c) && !is_inner_underscore;
+    // GitHub makes a link of a bare address.
+    const bool is_in_address = line.compare(i, 3, "://") == 0 || (c == '.' && escaped.ends_with("www"));
+    if (is_markup || is_in_address) escaped += '\\';
+    escaped += c;
+  }
+  return html_text(escaped);
+}
+
+std::string markdown_block(std::string_view text) {
+  std::string fence = "```";
+  while (text.find(fence) != std::string_view::npos) fence += '`';
+  return fmt::format("{}text\n{}\n{}\n", fence, text, fence);
+}
+
+}  // namespace tonnage::report

@@ -1,0 +1,182 @@
+#include "report/page_data.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/bytes.hpp"
+#include "base/text.hpp"
+#include "gate/budget.hpp"
+#include "gate/statistics.hpp"
+
+namespace tonnage::report {
+namespace {
+
+// More digits would only make the page larger.
+double to_the_millisecond(Seconds seconds) {
+  return std::round(seconds.count() * 1000) / 1000;
+}
+
+std::int64_t epoch_seconds(Timestamp time) {
+  return std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
+}
+
+// The runs that samples came from. Cells share them, so each is written once.
+class EarlierRuns {
+public:
+  std::size_t index_of(const store::Sample& sample) {
+    const auto [position, is_new] = positions_.try_emplace(sample.run, runs_.size());
+    if (is_new)
+      runs_.push_back({{"run", sample.run}, {"commit", sample.commit}, {"time", epoch_seconds(sample.time)}});
+    return position->second;
+  }
+
+  [[nodiscard]] const Json& json() const { return runs_; }
+
+private:
+  std::map<std::string, std::size_t> positions_;
+  Json runs_ = Json::array();
+};
+
+// One measure over a cell's history, then in this run. `read` gives null for figures without it.
+template <typename Read>
+Json trend_of(const std::string& measure, const store::Record& cell, const store::Series& history,
+              bool is_measured, const Read& read) {
+  Json values = Json::array();
+  std::vector<double> baseline;
+  for (const store::Sample& sample : history.samples) {
+    const Json& value = values.emplace_back(read(sample));
+    if (!value.is_null() && !sample.rejected && sample.time >= history.accepted) baseline.push_back(value);
+  }
+  Json trend = {{"measure", measure}, {"now", is_measured ? read(cell) : Json()}};
+  trend["past"] = std::move(values);
+  if (const auto recent = gate::recent(baseline); !recent.empty())
+    trend["usual"] = gate::median({recent.begin(), recent.end()});
+  for (const store::Finding& finding : cell.findings) {
+    if (finding.kind == "budget" && finding.measure == measure && finding.level == store::Level::fail)
+      trend["budget"] = finding.limit;
+  }
+  return trend;
+}
+
+// Time, memory and size, then any metrics.
+Json trends_of(const store::Record& cell, const store::Series& history) {
+  using store::Figures;
+  const bool ran = cell.seconds > Seconds(0);
+  Json trends = Json::array();
+  const auto add = [&](const std::string& measure, bool is_measured, const auto& read) {
+    trends.push_back(trend_of(measure, cell, history, is_measured, read));
+  };
+  add("time", ran, [](const Figures& figures) { return Json(to_the_millisecond(figures.seconds)); });
+  trends.back()["budget"] = cell.budget_seconds;
+  add("memory", ran, [](const Figures& figures) { return Json(figures.peak_rss_bytes); });
+  add("size", !cell.digest.empty(),
+      [](const Figures& figures) { return figures.bytes > 0 ? Json(figures.bytes) : Json(); });
+  for (const auto& metric : cell.metrics) {
+    add(metric.first, true, [&](const Figures& figures) {
+      const auto found = figures.metrics.find(metric.first);
+      return found != figures.metrics.end() ? Json(found->second) : Json();
+    });
+  }
+  return trends;
+}
+
+template <typename Span>
+Json named_times(const std::vector<Span>& spans) {
+  Json pairs = Json::array();
+  for (const Span& span : spans) pairs.push_back(Json::array({span.name, to_the_millisecond(span.seconds)}));
+  return pairs;
+}
+
+Json largest_files(std::vector<store::OutputFile> files) {
+  constexpr std::size_t most = 8;
+  std::ranges::stable_sort(files, std::greater{}, &store::OutputFile::bytes);
+  Json pairs = Json::array();
+  for (std::size_t i = 0; i < std::min(most, files.size()); ++i)
+    pairs.push_back(Json::array({files[i].path, files[i].bytes}));
+  return pairs;
+}
+
+Json cell_data(const store::Record& cell, const store::Series& history, EarlierRuns& earlier_runs) {
+  Json data = {{"name", cell.name},
+               {"model", cell.model},
+               {"config", cell.config},
+               {"runner", cell.runner},
+               {"status", cell.status},
+               {"reason", cell.reason},
+               {"attempt", cell.provenance.attempt},
+               {"flaky", cell.flaky},
+               {"contended", cell.contended},
+               {"cpu", to_the_millisecond(cell.cpu_seconds)},
+               {"sent", cell.stored ? Json(cell.sent_bytes) : Json()},
+               {"requests", cell.requests},
+               {"fileCount", cell.files.size()}};
+  data["files"] = largest_files(cell.files);
+  data["phases"] = named_times(cell.phases);
+  data["sections"] = named_times(cell.sections);
+  data["findings"] = cell.findings;
+  data["failure"] = cell.failure;
+  data["trends"] = trends_of(cell, history);
+  Json& runs = data["pastRuns"] = Json::array();
+  for (const store::Sample& sample : history.samples) runs.push_back(earlier_runs.index_of(sample));
+  return data;
+}
+
+// When thousands fail alike, their logs would swamp the page. So groups take turns until the room is gone.
+void add_logs(const Summary& summary, const std::vector<FailureGroup>& groups, Json& cells) {
+  std::size_t room = 2 * mib;
+  for (std::size_t turn = 0; !groups.empty() && turn < groups.front().cells.size(); ++turn) {
+    for (const FailureGroup& group : groups) {
+      if (turn >= group.cells.size()) break;
+      const store::Record& cell = *group.cells[turn];
+      if (cell.log_tail.size() > room) return;
+      room -= cell.log_tail.size();
+      cells[&cell - summary.cells.data()]["log"] = cell.log_tail;
+    }
+  }
+}
+
+Json groups_data(const Summary& summary, const std::vector<FailureGroup>& groups) {
+  Json data = Json::array();
+  for (const FailureGroup& group : groups) {
+    Json members = Json::array();
+    for (const store::Record* cell : group.cells) members.push_back(cell - summary.cells.data());
+    data.push_back({{"baseline", group.baseline()}, {"cells", members}});
+  }
+  return data;
+}
+
+Json run_data(const Summary& summary) {
+  Json run = {{"id", summary.run}};
+  const auto reported =
+      std::ranges::find_if(summary.cells, [](const store::Record& cell) { return !cell.runner.empty(); });
+  if (reported == summary.cells.end()) return run;
+  const store::Provenance& provenance = reported->provenance;
+  run.update({{"commit", provenance.commit},
+              {"ref", provenance.ref},
+              {"began", epoch_seconds(provenance.run_began)}});
+  return run;
+}
+
+}  // namespace
+
+Json page_data(const Summary& summary, const Background& background, const Usage& usage,
+               const Prices& prices) {
+  EarlierRuns earlier_runs;
+  Json cells = Json::array();
+  for (std::size_t i = 0; i < summary.cells.size(); ++i)
+    cells.push_back(cell_data(summary.cells[i], background.histories[i], earlier_runs));
+  const std::vector<FailureGroup> groups = summary.failure_groups();
+  add_logs(summary, groups, cells);
+  Json data = {{"run", run_data(summary)},
+               {"usage", usage},
+               {"charges", charges_for(usage, prices)},
+               {"currency", prices.currency},
+               {"problems", background.problems},
+               {"groups", groups_data(summary, groups)},
+               {"earlierRuns", earlier_runs.json()}};
+  data["cells"] = std::move(cells);
+  return data;
+}
+
+}  // namespace tonnage::report
