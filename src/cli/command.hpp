@@ -78,6 +78,7 @@ CommandPointer add_pull(CLI::App& app);
 CommandPointer add_share(CLI::App& app);
 CommandPointer add_list(CLI::App& app);
 CommandPointer add_summary(CLI::App& app);
+CommandPointer add_report(CLI::App& app);
 CommandPointer add_history(CLI::App& app);
 CommandPointer add_budgets(CLI::App& app);
 CommandPointer add_accept(CLI::App& app);
