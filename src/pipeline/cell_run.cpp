@@ -249,6 +249,7 @@ void CellRun::count_traffic(const backend::Traffic& since) {
   const backend::Traffic traffic = store_.backend().traffic() - since;
   record().sent_bytes = traffic.sent_bytes;
   record().requests = traffic.requests;
+  record().write_requests = traffic.write_requests;
 }
 
 void CellRun::describe_outputs(const store::Tree& tree) {

@@ -186,3 +186,19 @@ def test_any_store_can_be_reported(anywhere, tmp_path):
 def test_bad_input_is_named(tonnage, tmp_path, arguments, code, message):
     assert message in tonnage("report", *arguments, code=code).stderr
     assert not (tmp_path / "r").exists()
+
+
+def test_requests_are_split_as_s3_prices_them(gateway, tmp_path):
+    one_cell(tmp_path, EXPORT)
+    job = gateway.tonnage.with_env(TONNAGE_SCOPE="main")
+    (cell,) = job.json("run")["cells"]
+    # The upload ends where the cell's record is written, and comes after its history is read.
+    paths = [request.path for request in gateway.requests]
+    first, last = (
+        next(i for i, path in enumerate(paths) if part in path) for part in ("/history/", "/records/")
+    )
+    upload = gateway.requests[first + 1 : last]
+    writes = sum(request.is_listing or request.method in ("PUT", "POST") for request in upload)
+    assert (cell["requests"], cell["write_requests"]) == (len(upload), writes)
+    usage = job.json("report", "-o", "report.html")["usage"]
+    assert (usage["write_requests"], usage["read_requests"]) == (writes, len(upload) - writes)
