@@ -10,6 +10,7 @@ LAYERS = [
     {"os"},
     {"backend", "chunk", "codec", "formats"},
     {"ci", "gate", "matrix", "store"},
+    {"inspect"},
     {"pipeline", "report"},
     {"cli"},
 ]

@@ -38,16 +38,7 @@ std::vector<std::uint64_t> find_peaks(Bytes data) {
   return peaks;
 }
 
-}  // namespace
-
-Span context_of(Span part, std::uint64_t file_size) {
-  // A grid cut at the part's start depends on the peaks within its clearance. So does the one that may end
-  // the last chunk, up to a clearance and a step past the part.
-  return {part.begin - std::min(part.begin, grid_clearance + peak_context),
-          std::min(file_size, part.end + max_chunk_size + peak_context)};
-}
-
-std::vector<Span> cut(Span part, std::uint64_t file_size, Bytes context) {
+std::vector<Span> cut_by_contents(Span part, std::uint64_t file_size, Bytes context) {
   const Span known = context_of(part, file_size);
   std::vector<std::uint64_t> anchors = find_peaks(context);
   anchors.push_back(context.size());
@@ -63,6 +54,32 @@ std::vector<Span> cut(Span part, std::uint64_t file_size, Bytes context) {
     const std::uint64_t first_clear = (previous + grid_clearance + grid_step - 1) / grid_step * grid_step;
     for (std::uint64_t grid = first_clear; grid + grid_clearance <= anchor; grid += grid_step) cut_at(grid);
     cut_at(anchor);
+  }
+  return chunks;
+}
+
+}  // namespace
+
+Span context_of(Span part, std::uint64_t file_size) {
+  // A grid cut at the part's start depends on the peaks within its clearance. So does the one that may end
+  // the last chunk, up to a clearance and a step past the part.
+  return {part.begin - std::min(part.begin, grid_clearance + peak_context),
+          std::min(file_size, part.end + max_chunk_size + peak_context)};
+}
+
+std::vector<Span> cut(Span part, std::uint64_t file_size, Bytes context,
+                      std::span<const std::uint64_t> cut_points) {
+  const std::uint64_t context_begin = context_of(part, file_size).begin;
+  auto next = std::ranges::upper_bound(cut_points, part.begin);
+  std::vector<Span> chunks;
+  for (std::uint64_t begin = next == cut_points.begin() ? 0 : *std::prev(next); begin < part.end;) {
+    const std::uint64_t end = next == cut_points.end() ? file_size : *next++;
+    const Span wanted{std::max(begin, part.begin) - begin, std::min(end, part.end) - begin};
+    const Span known = context_of(wanted, end - begin);
+    const Bytes bytes = context.subspan(begin + known.begin - context_begin, known.size());
+    for (const Span span : cut_by_contents(wanted, end - begin, bytes))
+      chunks.push_back({begin + span.begin, begin + span.end});
+    begin = end;
   }
   return chunks;
 }

@@ -12,7 +12,7 @@
 namespace tonnage::chunk {
 
 // Recorded in every root. Any change to where cuts fall needs a new one.
-inline constexpr int cutter_version = 1;
+inline constexpr int cutter_version = 2;
 
 inline constexpr std::uint64_t peak_reach = 32 * kib;
 
@@ -37,6 +37,8 @@ Span context_of(Span part, std::uint64_t file_size);
 inline constexpr std::uint64_t max_context_overhead = 2 * (peak_reach + 8) + grid_clearance + max_chunk_size;
 
 // The chunks that begin within `part`. `context` holds the bytes of context_of(part, file_size).
-std::vector<Span> cut(Span part, std::uint64_t file_size, Bytes context);
+// `cut_points` ascend, and what lies between two is cut as if it were a file of its own.
+std::vector<Span> cut(Span part, std::uint64_t file_size, Bytes context,
+                      std::span<const std::uint64_t> cut_points = {});
 
 }  // namespace tonnage::chunk

@@ -26,12 +26,17 @@ struct DigestHash {
 
 Digest digest_of(Bytes bytes);
 
+// Zeros are not hashed, and have the digest `Digest{}`.
+inline Digest digest_of_chunk(Bytes bytes) {
+  return bytes[0] == 0 && is_constant(bytes) ? Digest{} : digest_of(bytes);
+}
+
 // A file's digest, derived from its chunks' so that no byte is hashed twice. It does not depend on how
 // a run of zeros was divided.
 class FileDigest {
 public:
   FileDigest();
-  // Takes the chunks in order. A run of zeros has the digest `Digest{}`.
+  // Takes the chunks in order.
   void add(std::uint64_t size, const Digest& digest);
   [[nodiscard]] Digest finish();
 

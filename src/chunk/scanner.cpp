@@ -44,10 +44,10 @@ ScannedSegment Scanner::scan(const Segment& segment, const std::function<void(co
     const MutableBytes bytes(unused, context.size());
     unused += bytes.size();
     read_unchanged(source, context.begin, bytes);
-    for (const Span span : cut(part, source.info.size, bytes)) {
+    for (const Span span : cut(part, source.info.size, bytes, source.cut_points)) {
       const Bytes data = bytes.subspan(span.begin - context.begin, span.size());
-      const bool is_zeros = data[0] == 0 && is_constant(data);
-      scanned.chunks.push_back({file, span.begin, data, is_zeros, is_zeros ? Digest{} : digest_of(data)});
+      const Digest digest = digest_of_chunk(data);
+      scanned.chunks.push_back({file, span.begin, data, digest == Digest{}, digest});
       if (on_chunk) on_chunk(scanned.chunks.back());
     }
   }

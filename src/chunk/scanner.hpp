@@ -11,9 +11,13 @@
 
 namespace tonnage::chunk {
 
+// Of any three cut points, the outer ones are further apart than this.
+inline constexpr std::uint64_t least_cut_point_spacing = 256;
+
 struct SourceFile {
   os::Path path;
-  os::FileInfo info;  // as it was when listed
+  os::FileInfo info;                      // as it was when listed
+  std::vector<std::uint64_t> cut_points;  // see cut()
 };
 
 // One thread's share: part of a large file, or many small ones.
@@ -28,7 +32,8 @@ struct Segment {
 
 // A buffer has room to spare, so that it can also hold a segment whose every chunk has grown by a byte.
 inline constexpr std::uint64_t segment_buffer_size = 4 * mib;
-inline constexpr std::uint64_t max_segment_bytes = segment_buffer_size - 4 * kib;
+inline constexpr std::uint64_t max_segment_bytes =
+    segment_buffer_size - 4 * kib - 2 * segment_buffer_size / least_cut_point_spacing;
 inline constexpr std::size_t max_segment_files = 512;
 
 struct Chunk {

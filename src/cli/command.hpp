@@ -82,6 +82,8 @@ CommandPointer add_report(CLI::App& app);
 CommandPointer add_history(CLI::App& app);
 CommandPointer add_budgets(CLI::App& app);
 CommandPointer add_accept(CLI::App& app);
+CommandPointer add_inspect(CLI::App& app);
+CommandPointer add_diff(CLI::App& app);
 CommandPointer add_verify(CLI::App& app);
 CommandPointer add_gc(CLI::App& app);
 CommandPointer add_pin(CLI::App& app);

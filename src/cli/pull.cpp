@@ -29,18 +29,13 @@ public:
     const store::Root root = store::require_latest(store, name_, session.known_run());
     const store::Pulled pulled =
         pipeline::pull_and_tell(store, root, directory_, {only_, {seeds_.begin(), seeds_.end()}}, {});
-    const backend::Traffic traffic = store.backend().traffic();
-    return {.json = {{"name", name_},
-                     {"run", root.header.provenance.run},
-                     {"scope", root.address.scope},
-                     {"provenance", root.header.provenance},
-                     {"digest", root.header.digest},
-                     {"files", pulled.files},
-                     {"bytes", pulled.bytes},
-                     {"reused_bytes", pulled.reused_bytes},
-                     {"received_bytes", traffic.received_bytes},
-                     {"requests", traffic.requests},
-                     {"other_files", pulled.others}}};
+    Reply reply{.json = describe_version(root)};
+    reply.json.update({{"files", pulled.files},
+                       {"bytes", pulled.bytes},
+                       {"reused_bytes", pulled.reused_bytes},
+                       {"other_files", pulled.others}});
+    reply.json.update(session.received());
+    return reply;
   }
 
 private:

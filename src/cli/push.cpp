@@ -1,7 +1,6 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "pipeline/transfers.hpp"
-#include "store/runs.hpp"
 
 namespace tonnage::cli {
 namespace {
@@ -19,10 +18,9 @@ public:
     check_name("artifact name", name_);
     const store::Source source =
         store::list_source(path_, {.excluded_directories = session.own_directories()});
-    store::Provenance provenance = session.provenance();
+    const store::Provenance provenance = session.provenance();
     store::Store& store = session.store();
     store.prepare_for_writing();
-    store::join_run(store, provenance);
     const store::Pushed pushed = pipeline::push_and_tell(store, name_, source, provenance, {});
     const backend::Traffic traffic = store.backend().traffic();
     return {.json = {{"name", name_},

@@ -26,6 +26,7 @@ public:
     option("--keep", keep_, "DIR", "Also leave each cell's outputs in DIR/MODEL/CONFIG");
     flag("--no-upload", no_upload_, "Record times, sizes and digests, and store no outputs");
     flag("--force", force_, "Export even where the cache has the result");
+    flag("--check-determinism", check_determinism_, "Export each cell twice, and report what differs");
   }
 
   Reply run(Session& session) override {
@@ -76,7 +77,8 @@ private:
     pipeline::RunOptions options{.directory = project.directory,
                                  .state_directory = session.state_directory(),
                                  .jobs = jobs_,
-                                 .force = force_};
+                                 .force = force_ || check_determinism_,
+                                 .check_determinism = check_determinism_};
     options.jobs_memory = jobs_memory_.empty() ? os::memory_limit() / 10 * 9 : parse_size(jobs_memory_);
     if (!keep_.empty()) options.keep_directory = keep_;
     if (!session.options().file.empty())
@@ -100,6 +102,7 @@ private:
   std::string keep_;
   bool no_upload_ = false;
   bool force_ = false;
+  bool check_determinism_ = false;
 };
 
 }  // namespace

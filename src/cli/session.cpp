@@ -138,6 +138,11 @@ std::string Session::scope_for(const std::string& location) const {
   return backend::is_bucket(location) ? "local" : std::string(store::main_scope);
 }
 
+Json Session::received() const {
+  const backend::Traffic traffic = store_ ? store_->backend().traffic() : backend::Traffic();
+  return {{"received_bytes", traffic.received_bytes}, {"requests", traffic.requests}};
+}
+
 std::optional<std::string> Session::known_run() const {
   if (options_.run == latest) return std::nullopt;
   return options_.run.empty() ? job_.run : options_.run;
@@ -155,6 +160,14 @@ store::Provenance Session::provenance() const {
           .commit = as_label(checkout.commit),
           .ref = as_label(checkout.ref),
           .job = as_label(job_.name)};
+}
+
+Json describe_version(const store::Root& root) {
+  return {{"name", root.header.name},
+          {"run", root.header.provenance.run},
+          {"scope", root.address.scope},
+          {"provenance", root.header.provenance},
+          {"digest", root.header.digest}};
 }
 
 }  // namespace tonnage::cli

@@ -7,8 +7,7 @@
 
 #include "ci/job.hpp"
 #include "matrix/cells.hpp"
-#include "store/provenance.hpp"
-#include "store/store.hpp"
+#include "store/root.hpp"
 
 namespace tonnage::cli {
 
@@ -48,6 +47,9 @@ public:
   store::Store& store();
   [[nodiscard]] std::string scope_for(const std::string& location) const;
 
+  // What has been read from the store, as fields of the JSON output.
+  [[nodiscard]] Json received() const;
+
   // The run that a read is confined to: the named one or the CI's, unless that is "latest".
   [[nodiscard]] std::optional<std::string> known_run() const;
 
@@ -63,5 +65,8 @@ private:
   std::optional<matrix::Project> project_;
   std::optional<store::Store> store_;
 };
+
+// Which version was read, as fields of the JSON output.
+Json describe_version(const store::Root& root);
 
 }  // namespace tonnage::cli

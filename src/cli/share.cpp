@@ -34,17 +34,10 @@ public:
     const store::Store& store = session.store();
     const store::Root root = store::require_latest(store, name_, session.known_run());
     const pipeline::Shared shared = pipeline::share_and_tell(store, root, target_, options_);
-    const backend::Traffic traffic = store.backend().traffic();
-    return {.json = {{"name", name_},
-                     {"run", root.header.provenance.run},
-                     {"scope", root.address.scope},
-                     {"provenance", root.header.provenance},
-                     {"digest", root.header.digest},
-                     {"target", target_},
-                     {"files", shared.files},
-                     {"bytes", shared.bytes},
-                     {"received_bytes", traffic.received_bytes},
-                     {"requests", traffic.requests}}};
+    Reply reply{.json = describe_version(root)};
+    reply.json.update({{"target", target_}, {"files", shared.files}, {"bytes", shared.bytes}});
+    reply.json.update(session.received());
+    return reply;
   }
 
 private:

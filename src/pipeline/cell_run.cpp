@@ -4,6 +4,7 @@
 #include "ci/console.hpp"
 #include "os/directory.hpp"
 #include "os/signals.hpp"
+#include "pipeline/determinism.hpp"
 #include "pipeline/input_key.hpp"
 #include "pipeline/requirements.hpp"
 #include "pipeline/transfers.hpp"
@@ -146,6 +147,7 @@ std::optional<Error> CellRun::finish() {
   try {
     if (record().status == Status::missing || outputs_) os::check_interruption();
     if (record().exported()) judge();
+    if (outputs_ && options_.check_determinism) record().findings.push_back(check_determinism());
     if (outputs_) store_error = deliver();
   } catch (const Interrupted&) {
     if (!record().stored) record().status = Status::cancelled;
@@ -195,6 +197,25 @@ std::optional<store::Figures> CellRun::export_again(const matrix::Cell& cell, co
     if (const Step step = run(cell.settings.run); step.outcome.succeeded()) figures = step.figures;
   });
   return figures;
+}
+
+store::Finding CellRun::check_determinism() {
+  ci::say(fmt::format("==> {}: exporting again, to compare the outputs", cell_.name));
+  const matrix::Settings& settings = cell_.settings;
+  try {
+    const Workspace workspace(cell_, options_.directory, options_.work_directory());
+    // With the check too, since the first outputs are as it left them.
+    for (const auto& [phase, script] :
+         {std::pair("setup", settings.setup), {"export", settings.run}, {"check", settings.check}}) {
+      if (script.empty()) continue;
+      const Step step = transcript_.run(phase, workspace.shell(script), settings);
+      if (!step.outcome.succeeded())
+        return determinism_unknown(diagnose(step, settings, context_.failure_rules).message);
+    }
+    return compare_exports(*outputs_, store::list_source(workspace.out(), {.patterns = settings.outputs}));
+  } catch (const Error& error) {
+    return determinism_unknown(error.what());
+  }
 }
 
 // An export may have taken an hour, so whatever goes wrong here, its outputs are not thrown away.

@@ -18,6 +18,7 @@ struct RunOptions {
   std::size_t jobs = 1;
   std::uint64_t jobs_memory = 0;         // what cells that run together may need between them
   bool force = false;                    // export even on a cache hit
+  bool check_determinism = false;        // export again, and compare
   std::vector<matrix::Cell> base_cells;  // as the base checkout's own config file has them
   std::string invocation = "tonnage";    // with --file, for commands that a hint offers
 
@@ -49,6 +50,7 @@ private:
   bool use_cache();
   std::optional<store::Figures> export_again(const matrix::Cell& cell, const os::Path& directory);
   void judge();
+  store::Finding check_determinism();
   std::optional<Error> deliver();
   void upload();
   void count_traffic(const backend::Traffic& since);

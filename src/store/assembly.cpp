@@ -36,30 +36,31 @@ std::uint64_t Assembly::Writer::deliver(const chunk::Digest& digest, Bytes plain
   if (found == assembly_.needs_.end()) return 0;
   Need& need = found->second;
   if (need.size != plain.size() || need.delivered.test_and_set()) return 0;
-  if (!gathered_) gathered_ = assembly_.buffers_.take();
   for (const auto [entry, offset] : need.destinations) {
-    if (entry != entry_ || offset != offset_ + gathered_size_ ||
-        gathered_size_ + plain.size() > gather_size) {
+    const bool fits = copies_ ? gathered_.size() + plain.size() <= gather_size
+                              : gathered_.data() + gathered_.size() == plain.data();
+    if (!fits || entry != entry_ || offset != offset_ + gathered_.size()) {
       flush();
       if (entry != entry_) file_.reset();
       std::tie(entry_, offset_) = std::pair(entry, offset);
     }
-    std::memcpy(gathered_.get() + gathered_size_, plain.data(), plain.size());
-    gathered_size_ += plain.size();
+    if (gathered_.empty()) gathered_ = {copies_ ? copies_.get() : plain.data(), 0};
+    if (copies_) std::memcpy(copies_.get() + gathered_.size(), plain.data(), plain.size());
+    gathered_ = {gathered_.data(), gathered_.size() + plain.size()};
   }
   return plain.size() * need.destinations.size();
 }
 
 void Assembly::Writer::flush() {
-  if (gathered_size_ == 0) return;
+  if (gathered_.empty()) return;
   try {
     if (!file_) file_ = os::File::open_for_writing(assembly_.target_.staged_path(entry_));
     const std::scoped_lock turn(assembly_.turns_[entry_ % assembly_.turns_.size()]);
-    file_->write_at(offset_, {gathered_.get(), gathered_size_});
+    file_->write_at(offset_, gathered_);
   } catch (const Error& error) {
     throw error.within(quote(assembly_.target_.final_path(entry_).native()));
   }
-  const std::uint64_t missing = assembly_.missing_bytes_ -= std::exchange(gathered_size_, 0);
+  const std::uint64_t missing = assembly_.missing_bytes_ -= std::exchange(gathered_, {}).size();
   assembly_.on_progress_(assembly_.total_bytes_ - missing, assembly_.total_bytes_);
 }
 
@@ -68,7 +69,7 @@ void fetch_missing(const Store& store, const Contents& contents, Assembly& assem
   // One connection to S3 carries about 90 MB/s, which is an eighth of what a core can decode and write.
   const std::size_t connections = std::min(store.backend().concurrency(), 8 * os::core_count());
   parallel_for(ranges.size(), connections, [&](std::size_t i) {
-    Assembly::Writer writer(assembly);
+    Assembly::Writer writer(assembly, Assembly::Lasts::for_the_call);
     fetch_range(store, contents, ranges[i], [&](ChunkPlace place, Bytes plain) {
       writer.deliver(contents.table(place.pack)[place.chunk].digest, plain);
     });

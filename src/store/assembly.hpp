@@ -21,10 +21,14 @@ public:
   Assembly(const Contents& contents, const std::vector<std::size_t>& files, const Target& target,
            const ProgressHandler& on_progress);
 
+  // How long delivered bytes stay in memory. Those that stay need no copy.
+  enum class Lasts { for_the_call, until_flush };
+
   // One thread's way to deliver chunks. It gathers neighbours into larger writes.
   class Writer {
   public:
-    explicit Writer(Assembly& assembly) : assembly_(assembly) {}
+    Writer(Assembly& assembly, Lasts lasts)
+        : assembly_(assembly), copies_(lasts == Lasts::for_the_call ? assembly.buffers_.take() : nullptr) {}
 
     // `plain` must be known to have this digest. Returns how many bytes of the files it filled.
     std::uint64_t deliver(const chunk::Digest& digest, Bytes plain);
@@ -36,8 +40,8 @@ public:
     Assembly& assembly_;
     std::size_t entry_ = SIZE_MAX;
     std::uint64_t offset_ = 0;
-    std::size_t gathered_size_ = 0;
-    os::BufferPool::Buffer gathered_;
+    os::BufferPool::Buffer copies_;
+    Bytes gathered_;
     std::optional<os::File> file_;
   };
 

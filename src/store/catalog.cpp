@@ -112,6 +112,16 @@ std::optional<Root> find_latest_where(const Store& store, const std::string& nam
   return std::nullopt;
 }
 
+std::optional<Root> find_previous(const Store& store, const Root& root) {
+  const Provenance& own = root.header.provenance;
+  const auto is_earlier = [&](const RootHeader& header) {
+    return header.provenance.run_began < own.run_began;
+  };
+  auto previous = first_committed(store, root.address.scope, root.header.name, "", "", is_earlier);
+  if (previous || root.address.scope == main_scope) return previous;
+  return find_latest_in_scope(store, std::string(main_scope), root.header.name);
+}
+
 void to_json(Json& json, const ListedArtifact& artifact) {
   const RootHeader& header = artifact.header;
   json = {{"name", header.name},      {"scope", artifact.address.scope}, {"bytes", header.bytes},

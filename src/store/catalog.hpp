@@ -20,6 +20,9 @@ using RootFilter = std::function<bool(const RootHeader&)>;
 std::optional<Root> find_latest_where(const Store& store, const std::string& name,
                                       const std::optional<std::string>& run, const RootFilter& accepts);
 
+// The latest version of the same name from an earlier run, or else from main.
+std::optional<Root> find_previous(const Store& store, const Root& root);
+
 std::optional<Root> find_latest_in_scope(const Store& store, const std::string& scope,
                                          const std::string& name);
 

@@ -29,7 +29,7 @@ void ChunkIndex::learn(const std::vector<PackRef>& packs) {
       unreadable_packs_.insert(wanted[i].key());
       continue;
     }
-    Location location{.pack = add_pack(wanted[i])};
+    ChunkPlace location{.pack = add_pack(wanted[i])};
     for (const StoredChunk& stored : *tables[i]) {
       locations_.try_emplace(stored.digest, location);
       ++location.chunk;

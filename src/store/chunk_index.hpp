@@ -12,11 +12,6 @@ namespace tonnage::store {
 
 class ChunkIndex {
 public:
-  struct Location {
-    std::uint32_t pack = 0;  // an index into packs()
-    std::uint32_t chunk = 0;
-  };
-
   // Never uses the `lost` packs.
   ChunkIndex(const Store& store, std::uint64_t push_size, std::set<Key> lost);
 
@@ -30,10 +25,10 @@ public:
 
   // Returns whether the chunk was unknown. If so the caller must store it, and say where with `place`.
   bool claim(const chunk::Digest& digest) { return locations_.try_emplace(digest).second; }
-  void place(const chunk::Digest& digest, Location location) { locations_.at(digest) = location; }
+  void place(const chunk::Digest& digest, ChunkPlace location) { locations_.at(digest) = location; }
 
-  // For a chunk that was learnt or placed.
-  [[nodiscard]] Location locate(const chunk::Digest& digest) const { return locations_.at(digest); }
+  // For a chunk that was learnt or placed. Its pack is an index into packs().
+  [[nodiscard]] ChunkPlace locate(const chunk::Digest& digest) const { return locations_.at(digest); }
 
   // A new pack gets its index first, and is described when it is finished.
   std::uint32_t add_pack(const PackRef& pack = {});
@@ -51,7 +46,7 @@ private:
   std::set<Key> visited_;  // roots and packs
   std::set<Key> unreadable_packs_;
   std::vector<PackRef> packs_;
-  std::unordered_map<chunk::Digest, Location, chunk::DigestHash> locations_;
+  std::unordered_map<chunk::Digest, ChunkPlace, chunk::DigestHash> locations_;
 };
 
 }  // namespace tonnage::store

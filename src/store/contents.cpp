@@ -23,6 +23,8 @@ void follow_moves(const Store& store, Root root, const std::function<void(const 
     try {
       return read(root);
     } catch (const MissingPack& missing) {
+      // It may be of another version that `read` has open.
+      if (std::ranges::count(root.tree.packs, missing.key, &PackRef::key) == 0) throw;
       auto current = read_root(store, root.address);
       if (!current || current->header.state != RootState::committed) {
         throw Error(ErrorKind::not_found, "that version of {} was removed while it was being read",

@@ -8,9 +8,6 @@
 namespace tonnage::store {
 namespace {
 
-// A request costs about as much time and money as this many unwanted bytes.
-constexpr std::uint64_t largest_bridged_gap = 512 * kib;
-
 // Keeps all cores busy on a pack that compressed very well.
 constexpr std::uint64_t most_plain_bytes_per_range = 64 * mib;
 
@@ -72,7 +69,8 @@ private:
 
 }  // namespace
 
-std::vector<ChunkRange> plan_ranges(const Contents& contents, std::vector<ChunkPlace> wanted) {
+std::vector<ChunkRange> plan_ranges(const Contents& contents, std::vector<ChunkPlace> wanted,
+                                    std::uint64_t largest_bridged_gap) {
   const auto is_near = [&](ChunkPlace previous, ChunkPlace next) {
     const PackTable& table = contents.table(next.pack);
     return previous.pack == next.pack &&

@@ -1,7 +1,6 @@
 // Downloads chunks in few large ranges, and verifies each as it arrives.
 #pragma once
 
-#include <compare>
 #include <functional>
 #include <vector>
 
@@ -9,18 +8,15 @@
 
 namespace tonnage::store {
 
-struct ChunkPlace {
-  std::uint32_t pack = 0;   // an index into Tree::packs
-  std::uint32_t chunk = 0;  // an index into that pack's table
-
-  std::strong_ordering operator<=>(const ChunkPlace&) const = default;
-};
-
 // The wanted chunks that one request fetches: of one pack, in order, and at least one.
 using ChunkRange = std::vector<ChunkPlace>;
 
+// A request costs about as much time and money as this many unwanted bytes.
+inline constexpr std::uint64_t gap_worth_bridging = 512 * kib;
+
 // `wanted` is in any order, and has no place twice.
-std::vector<ChunkRange> plan_ranges(const Contents& contents, std::vector<ChunkPlace> wanted);
+std::vector<ChunkRange> plan_ranges(const Contents& contents, std::vector<ChunkPlace> wanted,
+                                    std::uint64_t largest_bridged_gap = gap_worth_bridging);
 
 // `plain` matches the chunk's digest, and lives only as long as the call.
 using ChunkSink = std::function<void(ChunkPlace place, Bytes plain)>;

@@ -13,6 +13,19 @@ TONNAGE_JSON_FIELDS(StoredHint, name, root, pack)
 
 }  // namespace
 
+void ChunkSample::offer(const chunk::Digest& digest, std::uint64_t chunk_size) {
+  if (digest == chunk::Digest{}) return;
+  lowest_.emplace(chunk_size < 16 * kib, digest);
+  if (lowest_.size() > size_) lowest_.erase(std::prev(lowest_.end()));
+}
+
+std::vector<chunk::Digest> ChunkSample::digests() const {
+  std::vector<chunk::Digest> digests;
+  digests.reserve(lowest_.size());
+  for (const auto& [is_tiny, digest] : lowest_) digests.push_back(digest);
+  return digests;
+}
+
 std::optional<ChunkHint> read_chunk_hint(const Store& store, const chunk::Digest& digest) {
   for (const std::string& scope : store.readable_scopes()) {
     const auto hint = unless_damaged(

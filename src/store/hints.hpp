@@ -11,6 +11,20 @@
 
 namespace tonnage::store {
 
+// The chunks with the lowest digests, so that two samples of like data are alike. Tiny chunks come last:
+// they tend to be headers, which change when the weights do not.
+class ChunkSample {
+public:
+  explicit ChunkSample(std::size_t size) : size_(size) {}
+
+  void offer(const chunk::Digest& digest, std::uint64_t chunk_size);
+  [[nodiscard]] std::vector<chunk::Digest> digests() const;
+
+private:
+  std::size_t size_;
+  std::set<std::pair<bool, chunk::Digest>> lowest_;
+};
+
 // Where a sampled chunk was last stored.
 struct ChunkHint {
   RootAddress root;

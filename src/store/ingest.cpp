@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "os/machine.hpp"
+#include "store/cut_points.hpp"
 #include "store/parcel.hpp"
 
 namespace tonnage::store {
@@ -12,8 +13,7 @@ namespace {
 // A batch is about 32 MB: the unit that moves from stage to stage, and that is sampled for hints.
 constexpr std::size_t segments_per_batch = 8;
 
-// A sample is a batch's lowest digests, so two pushes of like data pick the same chunks. One hit finds a
-// whole artifact, so the first batch is sampled more.
+// One hit finds a whole artifact, so the first batch is sampled more.
 constexpr std::size_t first_batch_samples = 8;
 
 // The calling thread makes every decision, in file order, so the result does not depend on the number of
@@ -27,7 +27,7 @@ public:
         on_progress_(on_progress),
         result_{.tree = source.tree},
         total_size_(source.tree.total_size()),
-        scanner_(source.files),
+        scanner_(with_cut_points(source.files)),
         uploader_(store, on_stored),
         lookup_threads_(store.backend().concurrency()) {
     for (Entry& entry : result_.tree.entries) {
@@ -87,17 +87,13 @@ private:
 
   void start_looking_up() {
     Batch& batch = looking_up_.emplace_back();
-    std::set<chunk::Digest> lowest;
-    const std::size_t sample_count = result_.samples.size() < first_batch_samples ? first_batch_samples : 1;
+    ChunkSample sample(result_.samples.size() < first_batch_samples ? first_batch_samples : 1);
     for (auto& scanning : scanning_.front()) {
-      for (const chunk::Chunk& piece : batch.parcels.emplace_back(scanning.get()).chunks()) {
-        if (piece.is_zeros) continue;
-        lowest.insert(piece.digest);
-        if (lowest.size() > sample_count) lowest.erase(std::prev(lowest.end()));
-      }
+      for (const chunk::Chunk& piece : batch.parcels.emplace_back(scanning.get()).chunks())
+        sample.offer(piece.digest, piece.data.size());
     }
     scanning_.pop_front();
-    for (const chunk::Digest& digest : lowest) {
+    for (const chunk::Digest& digest : sample.digests()) {
       result_.samples.emplace_back(digest, "");
       if (index_.knows(digest)) continue;
       batch.lookups.push_back(

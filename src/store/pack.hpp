@@ -1,6 +1,7 @@
 // A pack: encoded chunks in file order, then a table of them. Never changed, and its name never reused.
 #pragma once
 
+#include <compare>
 #include <optional>
 #include <string>
 #include <vector>
@@ -41,6 +42,13 @@ struct StoredChunk {
 };
 
 using PackTable = std::vector<StoredChunk>;
+
+struct ChunkPlace {
+  std::uint32_t pack = 0;   // an index into a list of packs, such as a tree's
+  std::uint32_t chunk = 0;  // an index into that pack's table
+
+  std::strong_ordering operator<=>(const ChunkPlace&) const = default;
+};
 
 // Throws ErrorKind::damaged.
 PackTable parse_pack_table(const PackRef& pack, Bytes table);

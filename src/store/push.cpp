@@ -7,6 +7,7 @@
 #include "store/catalog.hpp"
 #include "store/commit.hpp"
 #include "store/ingest.hpp"
+#include "store/runs.hpp"
 #include "store/versions.hpp"
 
 namespace tonnage::store {
@@ -78,7 +79,7 @@ std::vector<std::vector<PackRef>> find_earlier_packs(const Store& store, const s
   return sources;
 }
 
-Pushed push_with(Checkpoints& checkpoints, const Store& store, const RootHeader& header, const Source& source,
+Pushed push_with(Checkpoints& checkpoints, const Store& store, RootHeader header, const Source& source,
                  const ProgressHandler& on_progress) {
   constexpr int max_rounds = 8;
   std::set<Key> lost;
@@ -86,7 +87,13 @@ Pushed push_with(Checkpoints& checkpoints, const Store& store, const RootHeader&
   // A further round uploads, under new names, only the chunks whose packs a collector took meanwhile.
   for (int round = 0; round < max_rounds; ++round) {
     ChunkIndex index(store, source.tree.total_size(), lost);
-    for (const auto& packs : find_earlier_packs(store, header.name, checkpoints)) index.learn(packs);
+    const auto learn = [&] {
+      for (const auto& packs : find_earlier_packs(store, header.name, checkpoints)) index.learn(packs);
+    };
+    const auto join = [&] {
+      if (header.provenance.run_began == Timestamp()) join_run(store, header.provenance);
+    };
+    run_together(store, {join, learn});
     Ingested ingested = ingest(
         store, source, index, [&](const PackRef& pack) { checkpoints.add(pack); }, on_progress);
     new_bytes = std::min(new_bytes + ingested.new_bytes, source.tree.total_size());

@@ -14,7 +14,8 @@ struct Pushed {
 };
 
 // Once this returns, the artifact can be pulled until retention removes it. If it throws, no version was
-// added, and the next push of the name reuses most of what this one uploaded.
+// added, and the next push of the name reuses most of what this one uploaded. It joins the run, if the
+// caller has not.
 Pushed push(const Store& store, const std::string& name, const Source& source, const Provenance& provenance,
             const ProgressHandler& on_progress);
 

@@ -3,9 +3,11 @@
 #include "base/thread_pool.hpp"
 #include "chunk/scanner.hpp"
 #include "codec/codec.hpp"
+#include "formats/table.hpp"
 #include "os/directory.hpp"
 #include "os/machine.hpp"
 #include "os/signals.hpp"
+#include "store/cut_points.hpp"
 
 namespace tonnage::store {
 namespace {
@@ -51,14 +53,16 @@ std::vector<chunk::SourceFile> choose_other_files(const Target& target, std::uin
 }
 
 std::uint64_t search(std::vector<chunk::SourceFile> files, Assembly& assembly) {
-  chunk::Scanner scanner(std::move(files));
+  if (assembly.missing_bytes() == 0) return 0;
+  chunk::Scanner scanner(with_cut_points(std::move(files)));
   std::atomic<std::uint64_t> filled = 0;
-  parallel_for(scanner.segments().size(), os::core_count(), [&](std::size_t i) {
+  // Threads take turns to write a file, and the spare ones keep the cores busy meanwhile.
+  parallel_for(scanner.segments().size(), os::core_count() + 2, [&](std::size_t i) {
     if (assembly.missing_bytes() == 0) return;
     std::optional<chunk::ScannedSegment> segment;
     best_effort([&] { segment = scanner.scan(scanner.segments()[i]); });
     if (!segment) return;
-    Assembly::Writer writer(assembly);
+    Assembly::Writer writer(assembly, Assembly::Lasts::until_flush);
     for (const chunk::Chunk& piece : segment->chunks) filled += writer.deliver(piece.digest, piece.data);
     writer.flush();
   });
@@ -111,9 +115,14 @@ std::uint64_t reuse_local_files(const Target& target, const std::vector<std::siz
   std::vector<chunk::SourceFile> likely;
   const std::vector<os::Scratch> leftovers = target.claim_leftovers();
   for (const os::Scratch& leftover : leftovers) add_files_under(leftover.path(), likely);
-  for (const std::size_t index : outdated) {
-    const auto& found = target.existing(index);
-    if (found && found->type == os::FileType::regular) likely.push_back({target.final_path(index), *found});
+  for (std::size_t i = 0; i < target.entry_count(); ++i) {
+    const auto& found = target.existing(i);
+    if (!found || found->type != os::FileType::regular) continue;
+    // An ONNX model that is right may still say where its outdated data file is cut.
+    const os::Path path = target.final_path(i);
+    const bool is_index =
+        formats::may_describe_others(path.native()) && found->size < assembly.missing_bytes();
+    if (is_index || std::ranges::binary_search(outdated, i)) likely.push_back({path, *found});
   }
   for (const os::Path& seed : seeds) add_files_under(seed, likely);
   const std::uint64_t filled = search(std::move(likely), assembly);

@@ -7,6 +7,7 @@
 #include "os/directory.hpp"
 #include "os/glob.hpp"
 #include "os/signals.hpp"
+#include "store/cut_points.hpp"
 
 namespace tonnage::store {
 namespace {
@@ -105,7 +106,7 @@ Source list_source(const os::Path& path, const SourceFilter& filter) {
 }
 
 Tree digest_source(Source source) {
-  const std::vector<chunk::Digest> digests = chunk::digest_files(std::move(source.files));
+  const std::vector<chunk::Digest> digests = chunk::digest_files(with_cut_points(std::move(source.files)));
   auto next = digests.begin();
   for (Entry& entry : source.tree.entries) {
     if (entry.type == EntryType::file) entry.digest = *next++;

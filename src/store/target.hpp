@@ -18,6 +18,8 @@ public:
 
   [[nodiscard]] const os::Path& directory() const { return directory_; }
 
+  [[nodiscard]] std::size_t entry_count() const { return existing_.size(); }
+
   // What stands where entry `index` belongs.
   [[nodiscard]] const std::optional<os::FileInfo>& existing(std::size_t index) const {
     return existing_[index];

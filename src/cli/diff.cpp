@@ -1,0 +1,45 @@
+#include "cli/command.hpp"
+#include "cli/subjects.hpp"
+#include "inspect/difference.hpp"
+
+namespace tonnage::cli {
+namespace {
+
+class Diff final : public Command {
+public:
+  explicit Diff(CLI::App& app)
+      : Command(app, "diff", "Show which files, tensors and bytes differ between two exports",
+                "tonnage diff mv3/xnnpack_q8@previous mv3/xnnpack_q8") {
+    argument("A", before_, std::string(subject_help));
+    argument("B", after_, "The same, for the newer side");
+    flag("--all", all_, "List every change, not only the costliest");
+    flag("--check", check_, "Exit with 1 if they differ");
+  }
+
+  Reply run(Session& session) override {
+    inspect::Difference difference;
+    with_subject(session, before_, {}, inspect::StoredSizes::skip, [&](inspect::Subject& before) {
+      with_subject(session, after_, {}, inspect::StoredSizes::skip,
+                   [&](inspect::Subject& after) { difference = compare(before, after); });
+    });
+    Reply reply{as_text(difference, all_ ? SIZE_MAX : usual_list_length)};
+    if (session.options().json) reply.json = difference;
+    reply.json.update(session.received());
+    if (check_ && !difference.files.empty()) reply.exit_code = static_cast<int>(ErrorKind::failed);
+    return reply;
+  }
+
+private:
+  std::string before_;
+  std::string after_;
+  bool all_ = false;
+  bool check_ = false;
+};
+
+}  // namespace
+
+CommandPointer add_diff(CLI::App& app) {
+  return std::make_unique<Diff>(app);
+}
+
+}  // namespace tonnage::cli

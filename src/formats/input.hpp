@@ -1,0 +1,61 @@
+// The bytes of a file that is being parsed, wherever they are.
+#pragma once
+
+#include <string>
+
+#include <fmt/core.h>
+
+#include "os/file.hpp"
+
+namespace tonnage::formats {
+
+// The file is not what its format demands. Not an Error, which would be a failure to read it.
+struct Malformed {
+  template <typename... Args>
+  explicit Malformed(fmt::format_string<Args...> format, Args&&... args)
+      : reason(fmt::format(format, std::forward<Args>(args)...)) {}
+
+  std::string reason;
+};
+
+// For one thread. Parsers ask for exactly the bytes that they need, since each may have to be downloaded.
+class Input {
+public:
+  explicit Input(std::uint64_t size) : size_(size) {}
+  virtual ~Input() = default;
+
+  [[nodiscard]] std::uint64_t size() const { return size_; }
+
+  // Each throws Malformed for bytes past the end, and `read` also for more than `limit`.
+  void require(std::uint64_t offset, std::uint64_t size) const;
+  void read_into(std::uint64_t offset, MutableBytes into);
+  std::string read(std::uint64_t offset, std::uint64_t size, std::uint64_t limit = 64 * mib);
+
+  template <typename Integer>
+  Integer number(std::uint64_t offset) {
+    Integer value;
+    read_into(offset, {reinterpret_cast<std::uint8_t*>(&value), sizeof value});
+    return value;
+  }
+
+private:
+  // The bytes are inside the file, and there is at least one.
+  virtual void fill(std::uint64_t offset, MutableBytes into) = 0;
+
+  std::uint64_t size_;
+};
+
+class FileInput final : public Input {
+public:
+  FileInput(const os::Path& path, std::uint64_t size) : Input(size), file_(os::File::open(path)) {}
+
+private:
+  void fill(std::uint64_t offset, MutableBytes into) override;
+  void fill_directly(std::uint64_t offset, MutableBytes into) const;
+
+  os::File file_;
+  std::uint64_t window_offset_ = 0;
+  std::string window_;
+};
+
+}  // namespace tonnage::formats

@@ -1,0 +1,58 @@
+#include "formats/readers.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace tonnage::formats {
+
+void TableBuilder::add(Tensor tensor) {
+  admit(tensor, 0);
+  if (tensor.offset > input_.size() || tensor.size > input_.size() - tensor.offset)
+    throw Malformed("it ends before its tensor {} does", quote(tensor.name));
+  table_.tensors.push_back(std::move(tensor));
+}
+
+void TableBuilder::add_external(std::string location, Tensor tensor) {
+  admit(tensor, location.size());
+  table_.external.push_back({std::move(location), std::move(tensor)});
+}
+
+void TableBuilder::admit(Tensor& tensor, std::size_t more_text) {
+  constexpr std::size_t most_text = 32 * mib;
+  text_size_ += tensor.name.size() + tensor.dtype.size() + more_text;
+  if (table_.tensors.size() + table_.external.size() == max_tensors)
+    throw Malformed("it has more than {} tensors", max_tensors);
+  if (tensor.name.size() > max_name_size || text_size_ > most_text) throw Malformed("its names are too long");
+  if (tensor.shape.size() > max_rank) throw Malformed("a tensor has more than {} dimensions", max_rank);
+  for (std::size_t uses = 0; (uses = ++uses_of_name_[tensor.name]) > 1;)
+    tensor.name += fmt::format("#{}", uses);
+}
+
+std::uint64_t element_count(const std::vector<std::int64_t>& shape) {
+  // Small enough to multiply by any element's size.
+  constexpr std::int64_t most = std::int64_t{1} << 48;
+  std::int64_t count = 1;
+  for (const std::int64_t dimension : shape) {
+    if (dimension < 0 || (dimension > 0 && count > most / dimension))
+      throw Malformed("a tensor has an impossible shape");
+    count *= dimension;
+  }
+  return count;
+}
+
+nlohmann::json parse_json_table(std::string_view text) {
+  // The library's own way to limit a parse takes quadratic time on a wide object.
+  const auto opens = [](char c) { return c == '[' || c == '{'; };
+  if (std::cmp_greater(std::ranges::count_if(text, opens), 4 * max_tensors))
+    throw Malformed("its table has too many entries");
+  return nlohmann::json::parse(text);
+}
+
+std::int64_t whole_number(const nlohmann::json& value) {
+  if (!value.is_number_unsigned() || value.get<std::int64_t>() < 0)
+    throw Malformed("its table has an impossible number");
+  return value.get<std::int64_t>();
+}
+
+}  // namespace tonnage::formats

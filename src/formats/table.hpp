@@ -1,0 +1,57 @@
+// What a model file holds, and where. Reading one runs nothing from the file, and touches no weights.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "formats/input.hpp"
+
+namespace tonnage::formats {
+
+inline constexpr std::size_t max_tensors = 200'000;
+
+struct Tensor {
+  std::string name;   // unique in its table; "#N" in it is a position, and may stand for another tomorrow
+  std::string dtype;  // empty for a blob whose type and shape the file does not give
+  std::vector<std::int64_t> shape;
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+
+  [[nodiscard]] std::uint64_t end() const { return offset + size; }
+};
+
+// One that an ONNX model keeps in another file.
+struct ExternalTensor {
+  static constexpr std::uint64_t to_the_end = UINT64_MAX;  // as a size
+
+  std::string location;  // relative to the model's directory
+  Tensor tensor;
+};
+
+struct Table {
+  std::string format;           // empty when none is recognised
+  std::vector<Tensor> tensors;  // by offset, all inside the file; two may share bytes
+  std::vector<ExternalTensor> external;
+  std::string problem;  // why some or all tensors are not listed
+};
+
+// The format is told from the contents. A malformed file has no tensors, and a problem; only a failure
+// of `input` itself throws.
+Table read_table(Input& input);
+
+// Whether a file is worth reading for a table: most small ones are not.
+bool may_hold_tensors(std::string_view path, std::uint64_t size);
+
+// Whether its table is needed to understand the files beside it.
+bool may_describe_others(std::string_view path);
+
+struct DescribedFile {
+  std::string path;
+  std::uint64_t size = 0;
+  Table table;
+};
+
+// Adds each external tensor to the table of the file that holds it.
+void attach_external_tensors(std::vector<DescribedFile>& files);
+
+}  // namespace tonnage::formats

@@ -1,0 +1,70 @@
+#include "inspect/inspection.hpp"
+
+#include <fmt/format.h>
+
+namespace tonnage::inspect {
+namespace {
+
+// Running totals along a file, so that any span's sizes take two look-ups however tensors overlap.
+class SizeLedger {
+public:
+  SizeLedger(const File& file, const Sharing& sharing, DigestSet& counted) : file_(file), totals_(1) {
+    for (const Piece& piece : file.pieces) {
+      const std::uint64_t size = piece.span.size();
+      totals_.push_back(totals_.back());
+      totals_.back() += {size, counted.insert(piece.digest).second ? piece.stored_size : 0,
+                         sharing.chunks.contains(piece.digest) ? size : 0};
+    }
+  }
+
+  [[nodiscard]] Sizes sizes_of(Span span) const {
+    const Sizes before = up_to(span.begin);
+    const Sizes after = up_to(span.end);
+    return {span.size(), after.stored_bytes - before.stored_bytes, after.shared_bytes - before.shared_bytes};
+  }
+
+private:
+  // A part of a chunk takes its share of the chunk.
+  [[nodiscard]] Sizes up_to(std::uint64_t offset) const {
+    const auto pieces = file_.pieces_in({offset, offset + 1});
+    if (pieces.empty()) return totals_.back();
+    const Span span = pieces.front().span;
+    const Sizes* total = &totals_[pieces.data() - file_.pieces.data()];
+    const auto part = [&](std::uint64_t Sizes::*member) {
+      return total[0].*member + (total[1].*member - total[0].*member) * (offset - span.begin) / span.size();
+    };
+    return {offset, part(&Sizes::stored_bytes), part(&Sizes::shared_bytes)};
+  }
+
+  const File& file_;
+  std::vector<Sizes> totals_;
+};
+
+}  // namespace
+
+Inspection describe(Subject& subject, const Sharing& sharing) {
+  subject.read_tables([](const File& /*file*/) { return true; });
+  Inspection inspection{{}, subject.label(), subject.root() != nullptr, {}, sharing.sharers};
+  DigestSet counted;
+  for (const File& file : subject.files()) {
+    const SizeLedger ledger(file, sharing, counted);
+    InspectedFile inspected{ledger.sizes_of(file.whole()), file.entry->path, file.table.format,
+                            file.table.problem};
+    for (const Piece& piece : file.pieces) {
+      inspected.chunks += piece.is_zeros() ? 0 : 1;
+      inspected.zero_bytes += piece.is_zeros() ? piece.span.size() : 0;
+    }
+    for (const formats::Tensor& tensor : file.table.tensors)
+      inspected.tensors.push_back(
+          {ledger.sizes_of(span_of(tensor)), tensor.name, tensor.dtype, tensor.shape, tensor.offset});
+    inspection += inspected;
+    inspection.files.push_back(std::move(inspected));
+  }
+  return inspection;
+}
+
+std::string describe_type(const std::string& dtype, const std::vector<std::int64_t>& shape) {
+  return dtype.empty() ? "blob" : fmt::format("{} [{}]", dtype, fmt::join(shape, ", "));
+}
+
+}  // namespace tonnage::inspect

@@ -1,0 +1,113 @@
+#include "inspect/sharing.hpp"
+
+#include <map>
+#include <mutex>
+
+#include "store/catalog.hpp"
+#include "store/chunk_index.hpp"
+
+namespace tonnage::inspect {
+namespace {
+
+struct UsedChunk {
+  chunk::Digest digest;
+  std::uint64_t bytes = 0;  // of the subject, counting each use
+};
+
+// By pack, then by index in the pack.
+using UsedChunks = std::map<store::Key, std::map<std::uint32_t, UsedChunk>>;
+
+void for_each_chunk(const Subject& subject, const std::function<void(const Piece&)>& visit) {
+  for (const File& file : subject.files()) {
+    for (const Piece& piece : file.pieces) {
+      if (!piece.is_zeros()) visit(piece);
+    }
+  }
+}
+
+void learn_from_hints(const store::Store& store, const Subject& subject, store::ChunkIndex& index) {
+  store::ChunkSample sample(8 + subject.tree().total_size() / (32 * mib));
+  for_each_chunk(subject, [&](const Piece& piece) { sample.offer(piece.digest, piece.span.size()); });
+  const std::vector<chunk::Digest> digests = sample.digests();
+  std::vector<std::optional<store::ChunkHint>> hints(digests.size());
+  parallel_for(digests.size(), store.backend().concurrency(),
+               [&](std::size_t i) { hints[i] = store::read_chunk_hint(store, digests[i]); });
+  for (const auto& hint : hints) {
+    if (hint) index.follow(*hint);
+  }
+}
+
+UsedChunks locate_chunks(const store::Store& store, const Subject& subject) {
+  store::ChunkIndex index(store, subject.tree().total_size(), {});
+  const bool is_local = subject.root() == nullptr;
+  if (is_local) learn_from_hints(store, subject, index);
+  std::vector<store::Key> keys;
+  for (const store::PackRef& pack : is_local ? index.packs() : subject.tree().packs)
+    keys.push_back(pack.key());
+  UsedChunks used;
+  for_each_chunk(subject, [&](const Piece& piece) {
+    if (is_local && !index.knows(piece.digest)) return;
+    const store::ChunkPlace place = is_local ? index.locate(piece.digest) : piece.place;
+    UsedChunk& use = used[keys[place.pack]][place.chunk];
+    use = {piece.digest, use.bytes + piece.span.size()};
+  });
+  return used;
+}
+
+std::unordered_set<const UsedChunk*> find_common(const UsedChunks& used, const store::Tree& other) {
+  std::unordered_set<const UsedChunk*> common;
+  for (const store::Entry& entry : other.entries) {
+    for (const store::Extent& extent : entry.extents) {
+      const auto pack =
+          extent.pack == store::Extent::zeros ? used.end() : used.find(other.packs[extent.pack].key());
+      if (pack == used.end()) continue;
+      for (auto use = pack->second.lower_bound(extent.first_chunk);
+           use != pack->second.end() && use->first < extent.first_chunk + extent.length; ++use) {
+        common.insert(&use->second);
+      }
+    }
+  }
+  return common;
+}
+
+std::vector<store::RootAddress> other_versions(const store::Store& store, const store::Root* own) {
+  std::vector<store::RootAddress> others;
+  for (const store::ListedArtifact& latest :
+       store::list_artifacts(store, store::Versions::latest).artifacts) {
+    if (own == nullptr || latest.address.key() != own->address.key()) others.push_back(latest.address);
+  }
+  const auto previous = own == nullptr
+                            ? std::nullopt
+                            : store::unless_damaged([&] { return store::find_previous(store, *own); });
+  const auto is_previous = [&](const store::RootAddress& other) {
+    return other.key() == previous->address.key();
+  };
+  if (previous && std::ranges::none_of(others, is_previous)) others.push_back(previous->address);
+  return others;
+}
+
+}  // namespace
+
+Sharing find_sharing(const store::Store& store, const Subject& subject) {
+  const UsedChunks used = locate_chunks(store, subject);
+  if (used.empty()) return {};
+  const std::vector<store::RootAddress> others = other_versions(store, subject.root());
+  Sharing sharing{.sharers = std::vector<Sharer>(others.size())};
+  std::mutex mutex;
+  parallel_for(others.size(), store.backend().concurrency(), [&](std::size_t i) {
+    const auto other = store::unless_damaged([&] { return store::read_root(store, others[i]); });
+    if (!other) return;
+    Sharer& sharer = sharing.sharers[i] = {other->header.name, other->header.provenance.run, others[i].scope};
+    const auto common = find_common(used, other->tree);
+    const std::scoped_lock lock(mutex);
+    for (const UsedChunk* use : common) {
+      sharer.shared_bytes += use->bytes;
+      sharing.chunks.insert(use->digest);
+    }
+  });
+  std::erase_if(sharing.sharers, [](const Sharer& sharer) { return sharer.shared_bytes == 0; });
+  std::ranges::stable_sort(sharing.sharers, std::greater(), &Sharer::shared_bytes);
+  return sharing;
+}
+
+}  // namespace tonnage::inspect

@@ -1,0 +1,116 @@
+#include <map>
+
+#include "base/text.hpp"
+#include "base/thread_pool.hpp"
+#include "inspect/subject.hpp"
+
+namespace tonnage::inspect {
+namespace {
+
+class StoredInput final : public formats::Input {
+public:
+  StoredInput(const store::Store& store, const store::Contents& contents, const File& file)
+      : Input(file.entry->size), store_(store), contents_(contents), file_(file) {}
+
+private:
+  void fill(std::uint64_t offset, MutableBytes into) override {
+    const Span wanted{offset, offset + into.size()};
+    const std::span<const Piece> pieces = file_.pieces_in(wanted);
+    if (!std::ranges::all_of(pieces, [&](const Piece& piece) { return is_at_hand(piece); })) fetch(pieces);
+    for (const Piece& piece : pieces) {
+      const Span part = overlap(piece.span, wanted);
+      std::uint8_t* target = &into[part.begin - offset];
+      if (piece.is_zeros()) {
+        std::memset(target, 0, part.size());
+      } else {
+        std::memcpy(target, &chunks_.at(piece.place)[part.begin - piece.span.begin], part.size());
+      }
+    }
+  }
+
+  [[nodiscard]] bool is_at_hand(const Piece& piece) const {
+    return piece.is_zeros() || chunks_.contains(piece.place);
+  }
+
+  void fetch(std::span<const Piece> pieces) {
+    constexpr std::uint64_t most_kept = 16 * mib;
+    if (kept_bytes_ > most_kept) std::tie(chunks_, kept_bytes_) = std::pair(decltype(chunks_)(), 0);
+    std::vector<store::ChunkPlace> places;
+    const auto want = [&](const Piece& piece) {
+      if (is_at_hand(piece)) return;
+      chunks_[piece.place].resize(piece.span.size());
+      kept_bytes_ += piece.span.size();
+      places.push_back(piece.place);
+    };
+    std::ranges::for_each(pieces, want);
+    if (pieces.front().span.size() <= tiny && ++tiny_misses_ > 2) read_ahead(pieces.back(), want);
+    const auto ranges = store::plan_ranges(contents_, std::move(places), tiny);
+    parallel_for(ranges.size(), store_.backend().concurrency(), [&](std::size_t i) {
+      store::fetch_range(store_, contents_, ranges[i], [&](store::ChunkPlace place, Bytes plain) {
+        std::ranges::copy(plain, chunks_.at(place).begin());
+      });
+    });
+  }
+
+  // ONNX and zip keep a tiny header before each tensor. Asking for one at a time would take a round trip
+  // each.
+  void read_ahead(const Piece& last, const std::function<void(const Piece&)>& want) const {
+    std::size_t left = 128;
+    for (const Piece& piece : file_.pieces_in({last.span.end, size()})) {
+      if (piece.is_zeros() || piece.span.size() > tiny) continue;
+      want(piece);
+      if (--left == 0) return;
+    }
+  }
+
+  static constexpr std::uint64_t tiny = 2 * kib;
+
+  const store::Store& store_;
+  const store::Contents& contents_;
+  const File& file_;
+  std::map<store::ChunkPlace, std::vector<std::uint8_t>> chunks_;
+  std::uint64_t kept_bytes_ = 0;
+  std::size_t tiny_misses_ = 0;
+};
+
+std::string label_of(const store::Root& root) {
+  return printable(fmt::format("{}@{}", root.header.name, root.header.provenance.run));
+}
+
+class StoredSubject final : public Subject {
+public:
+  StoredSubject(const store::Store& store, const store::Root& root, const std::vector<std::string>& only)
+      : Subject(label_of(root), store::select_files(root, only)),
+        store_(store),
+        root_(root),
+        contents_(store, tree()) {
+    for (File& file : files_to_fill()) {
+      contents_.for_each_piece(*file.entry, [&](const store::Contents::Piece& stored) {
+        Piece piece{
+            {stored.offset, stored.offset + stored.size}, stored.digest, 0, {stored.pack, stored.chunk}};
+        if (!piece.is_zeros()) piece.stored_size = contents_.table(stored.pack)[stored.chunk].footprint();
+        file.pieces.push_back(piece);
+      });
+    }
+  }
+
+  [[nodiscard]] const store::Root* root() const override { return &root_; }
+
+  [[nodiscard]] std::unique_ptr<formats::Input> open(const File& file) const override {
+    return std::make_unique<StoredInput>(store_, contents_, file);
+  }
+
+private:
+  const store::Store& store_;
+  const store::Root root_;
+  const store::Contents contents_;
+};
+
+}  // namespace
+
+std::unique_ptr<Subject> open_stored(const store::Store& store, const store::Root& root,
+                                     const std::vector<std::string>& only) {
+  return std::make_unique<StoredSubject>(store, root, only);
+}
+
+}  // namespace tonnage::inspect

@@ -1,0 +1,91 @@
+// What is inspected or compared: local files or a stored version, seen alike as chunks and tensors.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "formats/table.hpp"
+#include "store/fetch.hpp"
+#include "store/source.hpp"
+
+namespace tonnage::inspect {
+
+using chunk::Span;
+
+struct Piece {
+  Span span;
+  chunk::Digest digest;  // Digest{} for zeros
+  std::uint32_t stored_size = 0;
+  store::ChunkPlace place;  // only in a stored version
+
+  [[nodiscard]] bool is_zeros() const { return digest == chunk::Digest{}; }
+};
+
+struct File {
+  const store::Entry* entry = nullptr;
+  std::vector<Piece> pieces;  // they cover it, in order
+  formats::Table table;       // empty until Subject::read_tables
+  std::vector<std::uint64_t> cut_points;
+
+  [[nodiscard]] Span whole() const { return {0, entry->size}; }
+
+  // The pieces that overlap `span`.
+  [[nodiscard]] std::span<const Piece> pieces_in(Span span) const;
+};
+
+inline Span span_of(const formats::Tensor& tensor) {
+  return {tensor.offset, tensor.end()};
+}
+
+inline Span overlap(Span a, Span b) {
+  const std::uint64_t begin = std::max(a.begin, b.begin);
+  return {begin, std::max(begin, std::min(a.end, b.end))};
+}
+
+class Subject {
+public:
+  Subject(const Subject&) = delete;
+  Subject& operator=(const Subject&) = delete;
+  virtual ~Subject() = default;
+
+  // For people: a path, or a name with its run.
+  [[nodiscard]] const std::string& label() const { return label_; }
+  [[nodiscard]] const store::Tree& tree() const { return tree_; }
+  [[nodiscard]] const std::vector<File>& files() const { return files_; }
+
+  // Null for local files, which alone are free to read.
+  [[nodiscard]] virtual const store::Root* root() const { return nullptr; }
+
+  // Safe to call from many threads. A stored file's input downloads only the chunks that are read, and
+  // throws as store::fetch_range does.
+  [[nodiscard]] virtual std::unique_ptr<formats::Input> open(const File& file) const = 0;
+
+  void read_tables(const std::function<bool(const File&)>& is_wanted);
+
+protected:
+  Subject(std::string label, store::Tree tree);
+
+  [[nodiscard]] store::Tree& tree_to_fill() { return tree_; }
+  [[nodiscard]] std::vector<File>& files_to_fill() { return files_; }
+
+private:
+  std::string label_;
+  store::Tree tree_;
+  std::vector<File> files_;
+};
+
+// Finding what a local chunk would take in a store means compressing it.
+enum class StoredSizes { skip, measure };
+
+// Reads and hashes every file.
+std::unique_ptr<Subject> open_local(std::string label, const store::Source& source, StoredSizes sizes);
+
+// As store::list_source, but a lone ONNX model brings its data files.
+store::Source list_local(const os::Path& path, const store::SourceFilter& filter);
+
+// Reads only the packs' tables. `store` must outlive the result.
+std::unique_ptr<Subject> open_stored(const store::Store& store, const store::Root& root,
+                                     const std::vector<std::string>& only = {});
+
+}  // namespace tonnage::inspect
