@@ -1,4 +1,4 @@
-"""Reorders trained weights with ExecuTorch's serialisers. Runs where `scripts/dev executorch` installed them."""
+"""Reorders trained weights with ExecuTorch's serialisers, in the Python of `scripts/dev executorch`."""
 
 import dataclasses
 import hashlib

@@ -1,6 +1,7 @@
 // A difference, for people.
 #include "base/text.hpp"
 #include "inspect/difference.hpp"
+#include "inspect/inspection.hpp"
 
 namespace tonnage::inspect {
 namespace {
@@ -57,8 +58,12 @@ private:
   void add_part(const PartChange& part, std::size_t depth, bool with_type) {
     add_line(
         depth, name_of(part.change),
-        fmt::format("{}: {}{}", old_and_new(part.old_name, part.name),
+        fmt::format("{}: {}{}", brief_name(old_and_new(part.old_name, part.name)),
                     with_type ? old_and_new(part.old_type, part.type) + ", " : "", describe_sizes(part)));
+    const auto is_whole = [&](const RangeChange& range) {
+      return range.change != Change::moved && range.bytes == (range.offset ? part.bytes : part.old_bytes);
+    };
+    if (std::ranges::all_of(part.ranges, is_whole)) return;
     add_list(part.ranges, depth + 1, "range", [&](const RangeChange& range) {
       add_line(depth + 1, name_of(range.change), describe_range(range));
     });
@@ -115,7 +120,7 @@ std::string summarize(const Difference& difference) {
   for (const FileChange& file : difference.files) {
     std::vector<std::string> tensors;
     tensors.reserve(file.tensors.size());
-    for (const PartChange& tensor : file.tensors) tensors.push_back(tensor.name);
+    for (const PartChange& tensor : file.tensors) tensors.push_back(brief_name(tensor.name));
     files.push_back(tensors.empty() ? file.name
                                     : fmt::format("{} ({})", file.name, join_some(tensors, most)));
   }

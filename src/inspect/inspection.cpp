@@ -1,6 +1,7 @@
 #include "inspect/inspection.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 namespace tonnage::inspect {
 namespace {
@@ -61,6 +62,12 @@ Inspection describe(Subject& subject, const Sharing& sharing) {
     inspection.files.push_back(std::move(inspected));
   }
   return inspection;
+}
+
+std::string brief_name(std::string name) {
+  static const RE2 hash("([0-9a-f]{12})[0-9a-f]{52}", RE2::Latin1);
+  RE2::GlobalReplace(&name, hash, "\\1...");
+  return name;
 }
 
 std::string describe_type(const std::string& dtype, const std::vector<std::int64_t>& shape) {

@@ -47,6 +47,9 @@ TONNAGE_JSON_FIELDS(Inspection, subject, is_stored, TONNAGE_SIZES, files, shared
 
 Inspection describe(Subject& subject, const Sharing& sharing);
 
+// For people: with each SHA-256 in it cut short.
+std::string brief_name(std::string name);
+
 // "f32 [64, 3]", or "blob".
 std::string describe_type(const std::string& dtype, const std::vector<std::int64_t>& shape);
 

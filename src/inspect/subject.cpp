@@ -24,16 +24,22 @@ Subject::Subject(std::string label, store::Tree tree) : label_(std::move(label))
 void Subject::read_tables(const std::function<bool(const File&)>& is_wanted) {
   // Enough to hide a bucket's latency, and few enough for the largest tables to fit in memory.
   constexpr std::size_t threads = 6;
-  std::vector<formats::DescribedFile> described(files_.size());
-  parallel_for(files_.size(), threads, [&](std::size_t i) {
-    os::check_interruption();
-    const store::Entry& entry = *files_[i].entry;
-    described[i] = {entry.path, entry.size};
-    if (formats::may_describe_others(entry.path) ||
-        (formats::may_hold_tensors(entry.path, entry.size) && is_wanted(files_[i])))
-      described[i].table = formats::read_table(*open(files_[i]));
-  });
+  std::vector<formats::DescribedFile> described;
+  described.reserve(files_.size());
+  for (const File& file : files_) described.push_back({file.entry->path, file.entry->size});
+  const auto read_where =
+      [&](const std::function<bool(const formats::DescribedFile&, const File&)>& is_next) {
+        parallel_for(files_.size(), threads, [&](std::size_t i) {
+          os::check_interruption();
+          if (is_next(described[i], files_[i])) described[i].table = formats::read_table(*open(files_[i]));
+        });
+      };
+  // First, because the files that these describe need not be opened.
+  read_where([](const auto& one, const File& /*file*/) { return formats::may_describe_others(one.path); });
   formats::attach_external_tensors(described);
+  read_where([&](const auto& one, const File& file) {
+    return one.table.format.empty() && formats::may_hold_tensors(one.path, one.size) && is_wanted(file);
+  });
   const bool knows_the_cutter = root() == nullptr || root()->header.cutter == chunk::cutter_version;
   for (std::size_t i = 0; i < files_.size(); ++i) {
     files_[i].table = std::move(described[i].table);
