@@ -1,8 +1,24 @@
 #include "backend/s3/http/authorities.hpp"
 
+#include <filesystem>
+
 #include "backend/network_libraries.hpp"
 
 namespace tonnage::backend::s3 {
+namespace {
+
+// libcurl knows where its own distribution keeps the bundle, but a static binary runs on any.
+const char* find_system_bundle(const char* built_in) {
+  // After its own: those of Red Hat and Amazon Linux, of SUSE, and of Alpine.
+  for (const char* place :
+       {built_in, "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (std::error_code unreadable; place != nullptr && std::filesystem::exists(place, unreadable))
+      return place;
+  }
+  return nullptr;
+}
+
+}  // namespace
 
 void Authorities::entrust(CURL* handle) {
   curl_easy_setopt(handle, CURLOPT_SSL_CTX_FUNCTION, &on_tls_setup);
@@ -27,6 +43,7 @@ void Authorities::load(CURL* handle) {
   if (!bundle_) {
     curl_easy_getinfo(handle, CURLINFO_CAINFO, &file);
     curl_easy_getinfo(handle, CURLINFO_CAPATH, &directory);
+    file = find_system_bundle(file);
   }
   store_.reset(X509_STORE_new());
   // As libcurl has it: an intermediate authority in the bundle is trusted without its root.

@@ -14,7 +14,7 @@ namespace tonnage::backend::s3 {
 // Safe to call from many threads.
 class Authorities {
 public:
-  // Those in the file, or else libcurl's own default.
+  // Those in the file, or else the system's.
   explicit Authorities(std::optional<std::string> bundle) : bundle_(std::move(bundle)) {}
 
   // They are read when a handle first needs them. This must outlive `handle`.
