@@ -1,5 +1,5 @@
 # Debian ships BLAKE3's official C and assembly only as source, inside librust-blake3-dev.
-file(GLOB blake3_candidates /usr/share/cargo/registry/blake3-*/c)
+file(GLOB blake3_candidates ${CMAKE_SYSROOT}/usr/share/cargo/registry/blake3-*/c)
 find_path(BLAKE3_SOURCE_DIR blake3_dispatch.c PATHS ${blake3_candidates} REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 
 set(blake3_sources blake3.c blake3_dispatch.c blake3_portable.c)

@@ -15,3 +15,9 @@ find_path(FLATBUFFERS_HEADERS flatbuffers/flatbuffers.h REQUIRED)
 find_path(PROTOZERO_HEADERS protozero/pbf_reader.hpp REQUIRED)
 include(cmake/Blake3.cmake)
 include(cmake/LibArchive.cmake)
+
+# These change targets that do not exist yet.
+cmake_language(DEFER CALL include cmake/Install.cmake)
+if(TONNAGE_STATIC)
+  cmake_language(DEFER CALL include cmake/Static.cmake)
+endif()

@@ -3,12 +3,19 @@
 # everything goes under build/.
 
 # shellcheck disable=SC2034
-build_packages=(
-  ca-certificates cmake g++ git ninja-build pkgconf
-  libarchive-dev libcli11-dev libcurl4-openssl-dev libdeflate-dev libflatbuffers-dev libfmt-dev libgmock-dev
-  libgtest-dev libhwy-dev libminizip-dev libprotozero-dev libpugixml-dev librapidcheck-dev libre2-dev
-  librust-blake3-dev libssl-dev libyaml-cpp-dev libzstd-dev nettle-dev nlohmann-json3-dev zlib1g-dev
-)
+{
+  build_tools=(ca-certificates cmake g++ git ninja-build pkgconf)
+  # Headers or archives that a static build can use as they are.
+  static_libraries=(
+    libarchive-dev libcli11-dev libdeflate-dev libflatbuffers-dev libminizip-dev libprotozero-dev
+    libpugixml-dev libre2-dev librust-blake3-dev libssl-dev libyaml-cpp-dev libzstd-dev nettle-dev
+    nlohmann-json3-dev zlib1g-dev
+  )
+  # A static build compiles these from their source packages.
+  shared_libraries=(libcurl4-openssl-dev libfmt-dev libhwy-dev)
+  build_packages=("${build_tools[@]}" "${static_libraries[@]}" "${shared_libraries[@]}")
+  build_packages+=(libgmock-dev libgtest-dev librapidcheck-dev)
+}
 
 install_debian() {
   local package missing=() as_root=(env DEBIAN_FRONTEND=noninteractive)

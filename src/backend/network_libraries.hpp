@@ -1,5 +1,6 @@
 // libcurl and OpenSSL. With the thirty libraries behind them they take longer to load than all the rest
 // of `tonnage time`, so they are loaded on first use. A function missing from this list fails to link.
+// A static build links them like any other library.
 #pragma once
 
 #include <curl/curl.h>
@@ -7,6 +8,7 @@
 #include <openssl/hmac.h>
 #include <openssl/ssl.h>
 
+#ifndef TONNAGE_STATIC
 #include "os/late_library.hpp"
 
 namespace tonnage {
@@ -54,3 +56,4 @@ TONNAGE_LOAD_LATE("libssl.so.3", X509_STORE_set_flags);
 // NOLINTEND(readability-identifier-naming)
 
 }  // namespace tonnage
+#endif

@@ -1,0 +1,6 @@
+# What a binary that loads nothing at run time needs beyond StaticToolchain.cmake.
+target_link_libraries(backend PUBLIC curl ssl crypto)
+target_compile_definitions(backend PUBLIC TONNAGE_STATIC)
+
+target_sources(tonnage PRIVATE packaging/self_contained.cpp)
+target_link_options(tonnage PRIVATE -s LINKER:--wrap=nl_langinfo)
