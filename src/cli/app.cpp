@@ -6,6 +6,7 @@
 #include "cli/command.hpp"
 #include "os/signals.hpp"
 #include "os/terminal.hpp"
+#include "report/escaping.hpp"
 
 namespace tonnage::cli {
 namespace {
@@ -123,7 +124,7 @@ int run_program(std::vector<std::string> arguments) {
   if (options.json) {
     Json object = {{"version", json_version}, {"exit_code", reply.exit_code}};
     for (auto& [key, value] : reply.json.items()) object[key] = std::move(value);
-    reply.text = dump(object) + "\n";
+    reply.text = report::inert_json(object) + "\n";
   }
   // A reader such as `head` may leave early, but a full disk must not pass for a complete result.
   if (!os::write_stream(os::Stream::out, reply.text) && errno != EPIPE) {

@@ -1,6 +1,7 @@
 #include "cli/command.hpp"
 #include "cli/subjects.hpp"
 #include "inspect/difference.hpp"
+#include "report/escaping.hpp"
 
 namespace tonnage::cli {
 namespace {
@@ -17,12 +18,15 @@ public:
   }
 
   Reply run(Session& session) override {
+    const bool names_a_file =
+        std::filesystem::is_regular_file(before_) || std::filesystem::is_regular_file(after_);
+    const auto lone_names = names_a_file ? inspect::LoneNames::ignore : inspect::LoneNames::count;
     inspect::Difference difference;
     with_subject(session, before_, {}, inspect::StoredSizes::skip, [&](inspect::Subject& before) {
       with_subject(session, after_, {}, inspect::StoredSizes::skip,
-                   [&](inspect::Subject& after) { difference = compare(before, after); });
+                   [&](inspect::Subject& after) { difference = compare(before, after, lone_names); });
     });
-    Reply reply{as_text(difference, all_ ? SIZE_MAX : usual_list_length)};
+    Reply reply{report::inert_lines(as_text(difference, all_ ? SIZE_MAX : usual_list_length))};
     if (session.options().json) reply.json = difference;
     reply.json.update(session.received());
     if (check_ && !difference.files.empty()) reply.exit_code = static_cast<int>(ErrorKind::failed);

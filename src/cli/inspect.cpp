@@ -1,6 +1,7 @@
 #include "ci/console.hpp"
 #include "cli/command.hpp"
 #include "cli/subjects.hpp"
+#include "report/escaping.hpp"
 #include "report/inspection.hpp"
 
 namespace tonnage::cli {
@@ -22,7 +23,8 @@ public:
     with_subject(session, what_, only_, inspect::StoredSizes::measure, [&](inspect::Subject& subject) {
       inspection = describe(subject, no_sharing_ ? inspect::Sharing() : sharing_of(session, subject));
     });
-    Reply reply{report::inspection_text(inspection, all_ ? SIZE_MAX : usual_list_length)};
+    Reply reply{
+        report::inert_lines(report::inspection_text(inspection, all_ ? SIZE_MAX : usual_list_length))};
     if (session.options().json) reply.json = inspection;
     reply.json.update(session.received());
     return reply;

@@ -1,5 +1,7 @@
 #include "base/text.hpp"
+#include "ci/console.hpp"
 #include "cli/command.hpp"
+#include "inspect/subject.hpp"
 #include "pipeline/transfers.hpp"
 
 namespace tonnage::cli {
@@ -18,6 +20,9 @@ public:
     check_name("artifact name", name_);
     const store::Source source =
         store::list_source(path_, {.excluded_directories = session.own_directories()});
+    if (!std::filesystem::is_directory(path_) && inspect::list_local(path_, {}).files.size() > 1)
+      ci::warn(fmt::format("{} keeps its weights in other files; push its directory to store those too",
+                           quote(path_)));
     const store::Provenance provenance = session.provenance();
     store::Store& store = session.store();
     store.prepare_for_writing();

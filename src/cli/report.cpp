@@ -21,6 +21,7 @@ public:
 
   Reply run(Session& session) override {
     for (const std::string& setting : price_settings_) prices_.set(setting);
+    if (output_ == "-") throw Error(ErrorKind::usage, "the page goes to a file, not to standard output");
     const pipeline::FilePlace place = pipeline::open_file_place(output_);
     const auto [summary, stores, damage] = gather(session);
     report::Background background = read_background(summary, stores);

@@ -36,6 +36,9 @@ void with_subject(Session& session, const std::string& what, const std::vector<s
     root = require_version(session, what);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::not_found || contains(what, '@')) throw;
+    if (!session.store().exists())
+      throw Error(ErrorKind::not_found, "{} is not a file here, and there is no store at {}", quote(what),
+                  session.store().location());
     throw error.within(quote(what) + " is not a file here");
   }
   store::follow_moves(session.store(), *root, [&](const store::Root& current) {

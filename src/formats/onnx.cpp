@@ -17,7 +17,8 @@ constexpr std::array<std::string_view, 25> onnx_dtypes = {
     "f8_e4m3fnuz", "f8_e5m2", "f8_e5m2fnuz", "u4",  "i4",  "f4",  "f8_e8m0"};
 
 // The field numbers of each message.
-enum class ModelField { graph = 7 };
+enum class ModelField { graph = 7, function = 25 };
+enum class FunctionField { node = 7 };
 enum class GraphField { node = 1, initializer = 5 };
 enum class NodeField { output = 2, attribute = 5 };
 enum class AttributeField { tensor = 5, graph = 6, graphs = 11 };
@@ -50,6 +51,10 @@ public:
   void read_model() {
     for_each<ModelField>({0, input_.size()}, [&](ModelField number, const ProtoField& field) {
       if (number == ModelField::graph) read_graph(field, 0);
+      if (number != ModelField::function) return;
+      for_each<FunctionField>(field, [&](FunctionField kind, const ProtoField& value) {
+        if (kind == FunctionField::node) read_node(value, 0);
+      });
     });
   }
 

@@ -96,20 +96,35 @@ private:
   std::uint32_t unnumbered_memos_ = 0;
 };
 
-// A tensor reads: NAME, functions that rebuild it, ("storage", TYPE, KEY, DEVICE, COUNT), the reference,
-// OFFSET, (SHAPE). `before` has what came before the reference, the latest first.
+bool is_global(const PickleToken& token) {
+  return token.kind == PickleToken::global || token.kind == PickleToken::stacked_global;
+}
+
+std::vector<std::int64_t> read_numbers(PickleTokens& tokens) {
+  std::vector<std::int64_t> numbers;
+  for (auto token = tokens.next(); token.kind == PickleToken::number && numbers.size() <= max_rank;
+       token = tokens.next())
+    numbers.push_back(token.value);
+  return numbers;
+}
+
+// A tensor reads: NAME, the functions that rebuild it, ("storage", CLASS, KEY, DEVICE, COUNT), the
+// reference, OFFSET, (SHAPE), (STRIDES), the class of its hooks, and for an untyped storage its dtype.
+// `before` has what came before the reference, the latest first.
 std::optional<StorageLabel> read_label(const std::deque<PickleToken>& before, PickleTokens& after) {
   const auto clipped = [](const PickleToken& token) { return std::string(token.word.substr(0, 256)); };
-  if (before.size() < 6 || before[5].word != "storage") return std::nullopt;
-  StorageLabel label{
-      .key = clipped(before[3]), .storage_type = clipped(before[4]), .elements = before[1].value};
-  const auto is_global = [](const PickleToken& token) { return token.kind == PickleToken::global; };
+  if (before.size() < 7 || before[5].word != "storage") return std::nullopt;
+  StorageLabel label{.key = clipped(before[3]), .type = clipped(before[4])};
   if (const auto name = std::find_if_not(before.begin() + 6, before.end(), is_global); name != before.end())
     label.name = clipped(*name);
-  after.next();
-  for (auto token = after.next(); token.kind == PickleToken::number && label.shape.size() < max_rank;
-       token = after.next())
-    label.shape.push_back(token.value);
+  if (!before[6].word.starts_with("_rebuild_")) return StorageLabel{label.key, label.name};  // a bare storage
+  label.offset = after.next().value;
+  label.shape = read_numbers(after);
+  label.strides = read_numbers(after);
+  for (int globals_left = before[6].word == "_rebuild_tensor_v3" ? 2 : 0; globals_left > 0;) {
+    const PickleToken token = after.next();
+    if (is_global(token) && --globals_left == 0) label.type = clipped(token);
+  }
   return label;
 }
 

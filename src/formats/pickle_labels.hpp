@@ -10,11 +10,13 @@
 namespace tonnage::formats {
 
 struct StorageLabel {
-  std::string key;           // the storage's file name
-  std::string name;          // empty unless the tensor is a dictionary's value
-  std::string storage_type;  // such as FloatStorage
-  std::int64_t elements = 0;
-  std::vector<std::int64_t> shape;  // of the tensor, which may view only a part
+  std::string key;   // the storage's file name
+  std::string name;  // empty unless the tensor is a dictionary's value
+  std::string type;  // the storage's class, such as FloatStorage, or else the tensor's dtype, such as uint16
+  // The tensor may view only a part of the storage. These count elements.
+  std::int64_t offset = 0;
+  std::vector<std::int64_t> shape;
+  std::vector<std::int64_t> strides;
 };
 
 // Those before the end, or before anything that it does not understand.

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/text.hpp"
 #include "formats/readers.hpp"
 
 namespace tonnage::formats {
 namespace {
+
+constexpr std::string_view external_data_format = "onnx data";
 
 struct Format {
   std::string_view name;
@@ -25,7 +28,7 @@ std::optional<Format> recognise(Input& input) {
   if (input.size() < telling_size) return std::nullopt;
   const std::string start = input.read(0, telling_size);
   if (start.starts_with("GGUF")) return Format{"gguf", read_gguf};
-  if (start.starts_with("PK\3\4")) return Format{"pytorch", read_torch_zip};
+  if (start.starts_with("PK\3\4")) return Format{"zip", read_torch_zip};
   if (start.substr(4, 4) == "ET12") return Format{"pte", read_pte};
   if (start.substr(4, 4) == "FT01") return Format{"ptd", read_ptd};
   if (start[8] == '{' && input.number<std::uint32_t>(4) == 0) return Format{"safetensors", read_safetensors};
@@ -33,17 +36,28 @@ std::optional<Format> recognise(Input& input) {
   return std::nullopt;
 }
 
-void sort_by_offset(Table& table) {
+// Sorts the tensors, and drops one that is listed twice.
+void settle(Table& table, std::uint64_t file_size) {
+  std::set<std::tuple<std::uint64_t, std::uint64_t, std::string>> seen;
+  std::erase_if(table.tensors,
+                [&](const Tensor& one) { return !seen.emplace(one.offset, one.size, one.name).second; });
   std::ranges::stable_sort(table.tensors, {}, &Tensor::offset);
+  // Tied weights and views overlap a little. More would make comparing them cost far more than the file.
+  std::uint64_t total = 0;
+  for (const Tensor& tensor : table.tensors) total += tensor.size;
+  if (total > 16 * file_size + 256 * mib)
+    table = {.format = table.format, .problem = "its tensors overlap too much"};
 }
 
-// Returns false when `holder` cannot be the file that the model means.
-bool attach(Tensor tensor, DescribedFile& holder) {
-  if (tensor.offset > holder.size) return false;
-  if (tensor.size == ExternalTensor::to_the_end) tensor.size = holder.size - tensor.offset;
-  if (tensor.size > holder.size - tensor.offset) return false;
-  holder.table.tensors.push_back(std::move(tensor));
-  return true;
+void attach(Tensor tensor, DescribedFile& holder) {
+  if (holder.table.format != external_data_format) holder.table = {std::string(external_data_format)};
+  const std::uint64_t room = holder.size - std::min(holder.size, tensor.offset);
+  if (tensor.size == ExternalTensor::to_the_end) tensor.size = room;
+  if (tensor.offset > holder.size || tensor.size > room) {
+    holder.table.problem = fmt::format("it ends before its tensor {} does", quote(tensor.name));
+  } else {
+    holder.table.tensors.push_back(std::move(tensor));
+  }
 }
 
 }  // namespace
@@ -60,9 +74,8 @@ Table read_table(Input& input) {
   } catch (const nlohmann::json::exception&) {
     return {.format = table.format, .problem = "its table is not the JSON that it should be"};
   }
-  // Most zip files are not PyTorch's.
-  if (format->read == read_torch_zip && table.tensors.empty()) return {};
-  sort_by_offset(table);
+  if (format->read == read_torch_zip) table.format = table.tensors.empty() ? "" : "pytorch";
+  settle(table, input.size());
   return table;
 }
 
@@ -78,28 +91,22 @@ bool may_describe_others(std::string_view path) {
 
 void attach_external_tensors(std::vector<DescribedFile>& files) {
   if (std::ranges::all_of(files, [](const auto& file) { return file.table.external.empty(); })) return;
-  struct Holder {
-    DescribedFile* file;
-    const DescribedFile* model = nullptr;  // the first to name it; a second would list its tensors again
-  };
-  std::map<os::Path, Holder> holders;
-  for (DescribedFile& file : files) holders.emplace(os::Path(file.path).lexically_normal(), Holder{&file});
+  std::map<os::Path, DescribedFile*> holders;
+  for (DescribedFile& file : files) {
+    if (file.table.external.empty()) holders.emplace(os::Path(file.path).lexically_normal(), &file);
+  }
   for (DescribedFile& model : files) {
     if (!may_describe_others(model.path)) continue;
     for (const auto& [location, tensor] : model.table.external) {
-      const auto found = holders.find((os::Path(model.path).parent_path() / location).lexically_normal());
-      if (found == holders.end() || !found->second.file->table.external.empty()) {
+      const auto holder = holders.find((os::Path(model.path).parent_path() / location).lexically_normal());
+      if (holder == holders.end()) {
         model.table.problem = fmt::format("its data file {} is missing", quote(location));
-        continue;
+      } else {
+        attach(tensor, *holder->second);
       }
-      Holder& holder = found->second;
-      if (holder.model == nullptr)
-        std::tie(holder.model, holder.file->table) = std::pair(&model, Table{"onnx data"});
-      if (holder.model == &model && !attach(tensor, *holder.file))
-        holder.file->table.problem = fmt::format("it ends before its tensor {} does", quote(tensor.name));
     }
   }
-  for (DescribedFile& file : files) sort_by_offset(file.table);
+  for (const auto& [path, holder] : holders) settle(holder->table, holder->size);
 }
 
 }  // namespace tonnage::formats

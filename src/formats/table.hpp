@@ -11,13 +11,15 @@ namespace tonnage::formats {
 inline constexpr std::size_t max_tensors = 200'000;
 
 struct Tensor {
-  std::string name;   // unique in its table; "#N" in it is a position, and may stand for another tomorrow
+  std::string name;   // "#N" in it is a position, which may stand for another tensor tomorrow
   std::string dtype;  // empty for a blob whose type and shape the file does not give
   std::vector<std::int64_t> shape;
   std::uint64_t offset = 0;
   std::uint64_t size = 0;
+  std::vector<std::int64_t> strides;  // in elements; empty for the usual order, without gaps
 
   [[nodiscard]] std::uint64_t end() const { return offset + size; }
+  bool operator==(const Tensor&) const = default;
 };
 
 // One that an ONNX model keeps in another file.

@@ -1,4 +1,5 @@
 // PyTorch's zip files: torch.save's (.pt) and torch.export's (.pt2). Each storage is a member of its own.
+#include <array>
 #include <map>
 
 #include "base/text.hpp"
@@ -9,44 +10,83 @@
 namespace tonnage::formats {
 namespace {
 
-// The tensors in each member, without offsets and sizes, by its path below the top folder.
+// The tensors in each member, by its path below the top folder. Their offsets count from its start, and
+// one without a dtype stands for all of it.
 using MemberLabels = std::multimap<std::string, Tensor>;
 
-template <typename Key>
-std::string dtype_or_none(const std::map<Key, std::string>& dtypes, const Key& key) {
-  const auto found = dtypes.find(key);
-  return found == dtypes.end() ? "" : found->second;
+struct TorchType {
+  std::string_view pickled;  // the storage's class or, where there is none, the dtype
+  std::int64_t exported;     // its number in a .pt2, which is not its number in ExecuTorch
+  std::string_view name;
+  std::uint64_t bytes;
+};
+
+constexpr std::array<TorchType, 20> torch_types = {{
+    {"ByteStorage", 1, "u8", 1},
+    {"CharStorage", 2, "i8", 1},
+    {"ShortStorage", 3, "i16", 2},
+    {"IntStorage", 4, "i32", 4},
+    {"LongStorage", 5, "i64", 8},
+    {"HalfStorage", 6, "f16", 2},
+    {"FloatStorage", 7, "f32", 4},
+    {"DoubleStorage", 8, "f64", 8},
+    {"ComplexFloatStorage", 10, "c64", 8},
+    {"BoolStorage", 12, "bool", 1},
+    {"BFloat16Storage", 13, "bf16", 2},
+    {"uint16", 28, "u16", 2},
+    {"float8_e4m3fn", 29, "f8_e4m3", 1},
+    {"float8_e5m2", 30, "f8_e5m2", 1},
+    {"float8_e8m0fnu", 33, "f8_e8m0", 1},
+    {"uint32", 34, "u32", 4},
+    {"uint64", 35, "u64", 8},
+    {"QInt8Storage", -1, "qint8", 1},
+    {"QUInt8Storage", -1, "quint8", 1},
+    {"QInt32Storage", -1, "qint32", 4},
+}};
+
+// The part of its storage that a tensor views.
+Tensor view_of(const StorageLabel& label, const TorchType* type) {
+  if (type == torch_types.end() || label.strides.size() != label.shape.size() ||
+      label.shape.size() > max_rank)
+    return {.name = label.name};
+  Tensor tensor{label.name, std::string(type->name), label.shape,
+                element_count({label.offset}) * type->bytes};
+  if (element_count(label.shape) == 0) return tensor;
+  std::uint64_t reach = 1;
+  for (std::size_t i = label.shape.size(); i-- > 0;) {
+    if (label.shape[i] > 1 && std::cmp_not_equal(label.strides[i], reach)) tensor.strides = label.strides;
+    reach += element_count({label.shape[i] - 1, label.strides[i]});
+  }
+  tensor.size = reach * type->bytes;
+  return tensor;
 }
 
 void label_from_pickle(std::string_view pickle, MemberLabels& labels) {
-  static const std::map<std::string, std::string> dtypes = {
-      {"BoolStorage", "bool"}, {"ByteStorage", "u8"},   {"CharStorage", "i8"},  {"ShortStorage", "i16"},
-      {"IntStorage", "i32"},   {"LongStorage", "i64"},  {"HalfStorage", "f16"}, {"BFloat16Storage", "bf16"},
-      {"FloatStorage", "f32"}, {"DoubleStorage", "f64"}};
-  for (StorageLabel& label : find_storage_labels(pickle)) {
-    Tensor tensor{std::move(label.name), dtype_or_none(dtypes, label.storage_type), std::move(label.shape)};
-    // A view stands for its whole storage, since that is what the file holds.
-    if (std::cmp_not_equal(element_count(tensor.shape), label.elements)) tensor.shape = {label.elements};
-    if (tensor.dtype.empty()) tensor.shape.clear();
-    labels.emplace("data/" + label.key, std::move(tensor));
-  }
+  for (const StorageLabel& label : find_storage_labels(pickle))
+    labels.emplace("data/" + label.key,
+                   view_of(label, std::ranges::find(torch_types, label.type, &TorchType::pickled)));
+}
+
+std::vector<std::int64_t> exported_numbers(const nlohmann::json& list) {
+  std::vector<std::int64_t> numbers;
+  for (const nlohmann::json& number : list) numbers.push_back(whole_number(number.at("as_int")));
+  return numbers;
 }
 
 void label_from_config(std::string_view config, const std::string& folder, MemberLabels& labels) {
-  // Not ExecuTorch's numbers.
-  static const std::map<std::int64_t, std::string> dtypes = {
-      {1, "u8"},  {2, "i8"},  {3, "i16"},   {4, "i32"},   {5, "i64"},      {6, "f16"},
-      {7, "f32"}, {8, "f64"}, {12, "bool"}, {13, "bf16"}, {29, "f8_e4m3"}, {30, "f8_e5m2"}};
   const nlohmann::json parsed = parse_json_table(config);
   for (const auto& [name, entry] : parsed.at("config").items()) {
     if (labels.size() >= max_tensors) throw Malformed("it has more than {} tensors", max_tensors);
-    Tensor tensor{.name = name};
-    if (const auto meta = entry.find("tensor_meta"); meta != entry.end() && entry.at("use_pickle") == false) {
-      tensor.dtype = dtype_or_none(dtypes, whole_number(meta->at("dtype")));
-      for (const nlohmann::json& size : meta->at("sizes"))
-        tensor.shape.push_back(whole_number(size.at("as_int")));
+    StorageLabel label{.name = name};
+    const TorchType* type = torch_types.end();
+    if (entry.at("use_pickle") == false) {
+      const nlohmann::json& meta = entry.at("tensor_meta");
+      type = std::ranges::find(torch_types, whole_number(meta.at("dtype")), &TorchType::exported);
+      label.offset = whole_number(meta.at("storage_offset").at("as_int"));
+      label.shape = exported_numbers(meta.at("sizes"));
+      label.strides = exported_numbers(meta.at("strides"));
     }
-    labels.emplace(folder + entry.at("path_name").get<std::string>(), std::move(tensor));
+    labels.emplace(folder + entry.at("path_name").get<std::string>(), view_of(label, type));
   }
 }
 
@@ -85,7 +125,9 @@ void read_torch_zip(Input& input, TableBuilder& table) {
     for (auto [label, end] = labels->equal_range(path); label != end; ++label) {
       Tensor tensor = label->second;
       if (tensor.name.empty()) tensor.name = path;
-      std::tie(tensor.offset, tensor.size) = std::pair(offset, member.size);
+      if (tensor.dtype.empty() || tensor.end() > member.size)
+        tensor = {.name = tensor.name, .size = member.size};
+      tensor.offset += offset;
       table.add(std::move(tensor));
     }
   }

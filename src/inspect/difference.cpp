@@ -48,131 +48,119 @@ Pairing pair_items(const std::vector<Item>& old_items, const std::vector<Item>& 
   return pairing;
 }
 
-class Comparison {
-public:
-  Comparison(Subject& before, Subject& after)
-      : before_(before),
-        after_(after),
-        old_items_(items_of(before)),
-        new_items_(items_of(after)),
-        pairing_(pair_items(old_items_, new_items_)) {
-    for (const File& file : before.files()) {
-      for (const Piece& piece : file.pieces) known_.insert(piece.digest);
-    }
-    read_tables_of_changed_files();
+// All but its contents.
+FileChange outline(const Item* old, const Item* fresh) {
+  const Entry& entry = *(fresh != nullptr ? fresh : old)->entry;
+  FileChange change{{.change = Change::changed, .name = entry.path, .type = type_of(entry)}};
+  if (old == nullptr) change.change = Change::added;
+  if (fresh == nullptr) change.change = Change::removed;
+  if (fresh != nullptr) change.bytes = entry.size;
+  if (old == nullptr) return change;
+  change.old_bytes = old->entry->size;
+  if (old->entry->path != change.name) change.old_name = old->entry->path;
+  if (type_of(*old->entry) != change.type) change.old_type = type_of(*old->entry);
+  return change;
+}
+
+std::vector<FilePair> pair_files(const Subject& before, const Subject& after) {
+  const std::vector<Item> old_items = items_of(before);
+  const std::vector<Item> new_items = items_of(after);
+  const Pairing pairing = pair_items(old_items, new_items);
+  std::vector<FilePair> pairs;
+  for (std::size_t i = 0; i < new_items.size(); ++i) {
+    const Item* old = pairing.partner_of(i) ? &old_items[*pairing.partner_of(i)] : nullptr;
+    pairs.push_back({old != nullptr ? old->file : nullptr, new_items[i].file, outline(old, &new_items[i])});
   }
+  for (const std::size_t i : pairing.old_left())
+    pairs.push_back({old_items[i].file, nullptr, outline(&old_items[i], nullptr)});
+  return pairs;
+}
 
-  Difference run() {
-    // A few at once hide a bucket's latency.
-    std::vector<std::optional<FileChange>> changes(new_items_.size());
-    parallel_for(changes.size(), 6, [&](std::size_t i) { changes[i] = compare_item(i); });
-    Difference difference{before_.label(), after_.label(), before_.tree().total_size(),
-                          after_.tree().total_size()};
-    difference.exact_ranges = before_.root() == nullptr && after_.root() == nullptr;
-    for (auto& change : changes) {
-      if (change) difference.files.push_back(*std::move(change));
-    }
-    difference.unchanged_files = changes.size() - difference.files.size();
-    for (const std::size_t index : pairing_.old_left()) {
-      const Entry& old = *old_items_[index].entry;
-      difference.files.push_back(
-          {{.change = Change::removed, .name = old.path, .type = type_of(old), .old_bytes = old.size}});
-    }
-    for (const File& file : after_.files()) {
-      for (const Piece& piece : file.pieces)
-        difference.new_bytes +=
-            !piece.is_zeros() && known_.insert(piece.digest).second ? piece.span.size() : 0;
-    }
-    return difference;
+bool are_both_files(const FilePair& pair) {
+  return pair.old != nullptr && pair.fresh != nullptr;
+}
+
+bool have_same_digest(const FilePair& pair) {
+  return are_both_files(pair) && pair.old->entry->digest == pair.fresh->entry->digest;
+}
+
+void read_tables_of_changed_files(Subject& before, Subject& after, const std::vector<FilePair>& pairs) {
+  std::set<const File*> changed;
+  for (const FilePair& pair : pairs) {
+    if (!have_same_digest(pair)) changed.insert({pair.old, pair.fresh});
   }
+  changed.erase(nullptr);
+  if (changed.empty()) return;
+  const std::array subjects = {&before, &after};
+  parallel_for(subjects.size(), subjects.size(), [&](std::size_t i) {
+    subjects[i]->read_tables([&](const File& file) { return changed.contains(&file); });
+  });
+}
 
-private:
-  static bool are_unlike_files(const Item& old, const Item& item) {
-    return old.file != nullptr && item.file != nullptr && old.entry->digest != item.entry->digest;
+// An ONNX data file has other tensors in the same bytes when its model says so. And a digest follows the
+// cuts, so it differs for the same bytes once another cutter or another model has cut them.
+bool have_same_contents(Sides& sides, const FilePair& pair) {
+  if (!are_both_files(pair)) return false;
+  if (!is_compared_by_ranges(pair) && pair.old->table.tensors != pair.fresh->table.tensors) return false;
+  return have_same_digest(pair) || (pair.old->cut_points != pair.fresh->cut_points &&
+                                    sides.have_same_bytes_however_cut(*pair.old, *pair.fresh));
+}
+
+void describe_contents(Sides& sides, FilePair& pair) {
+  FileChange& change = pair.change;
+  for (const File* file : {pair.old, pair.fresh}) {
+    if (file != nullptr && !file->table.format.empty() && change.problem.empty())
+      std::tie(change.format, change.problem) = std::tie(file->table.format, file->table.problem);
   }
+  if (pair.fresh != nullptr) change.new_bytes = sides.count_new_bytes(whole_of(*pair.fresh));
+  if (is_compared_by_ranges(pair))
+    change.ranges = compare_ranges(sides, whole_of(*pair.old), whole_of(*pair.fresh));
+}
 
-  void read_tables_of_changed_files() {
-    std::set<const File*> changed;
-    for (std::size_t i = 0; i < new_items_.size(); ++i) {
-      const auto partner = pairing_.partner_of(i);
-      if (partner && are_unlike_files(old_items_[*partner], new_items_[i]))
-        changed.insert({old_items_[*partner].file, new_items_[i].file});
+// Leaves only the pairs that differ.
+void classify(Sides& sides, std::vector<FilePair>& pairs, bool names_count) {
+  std::vector<FilePair> differing;
+  for (FilePair& pair : pairs) {
+    FileChange& change = pair.change;
+    const bool is_renamed = names_count && !change.old_name.empty();
+    const bool are_alike_non_files =
+        pair.old == pair.fresh && change.change == Change::changed && change.old_type.empty();
+    if (are_alike_non_files || have_same_contents(sides, pair)) {
+      if (!is_renamed && change.old_type.empty()) continue;
+      change.change = is_renamed ? Change::renamed : Change::mode;
+      pair.old = pair.fresh = nullptr;
     }
-    if (changed.empty()) return;
-    const std::array subjects = {&before_, &after_};
-    parallel_for(subjects.size(), subjects.size(), [&](std::size_t i) {
-      subjects[i]->read_tables([&](const File& file) { return changed.contains(&file); });
-    });
+    describe_contents(sides, pair);
+    differing.push_back(std::move(pair));
   }
+  pairs = std::move(differing);
+}
 
-  [[nodiscard]] std::optional<FileChange> compare_item(std::size_t index) const {
-    const Item& item = new_items_[index];
-    FileChange change{{.change = Change::added,
-                       .name = item.entry->path,
-                       .type = type_of(*item.entry),
-                       .bytes = item.entry->size}};
-    if (item.file != nullptr) change.new_bytes = count_new_bytes(*item.file, item.file->whole(), known_);
-    const auto partner = pairing_.partner_of(index);
-    if (!partner) return change;
-
-    const Item& old = old_items_[*partner];
-    change.change = Change::changed;
-    change.old_bytes = old.entry->size;
-    if (old.entry->path != change.name) change.old_name = old.entry->path;
-    if (type_of(*old.entry) != change.type) change.old_type = type_of(*old.entry);
-    if (are_unlike_files(old, item) && compare_contents(*old.file, *item.file, change)) return change;
-    const bool are_lone_files = old_items_.size() == 1 && new_items_.size() == 1;
-    if (!change.old_name.empty() && !are_lone_files) {
-      change.change = Change::renamed;
-    } else if (change.old_type.empty()) {
-      return std::nullopt;
-    } else if (old.file != nullptr && item.file != nullptr) {
-      change.change = Change::mode;
-    }
-    return change;
-  }
-
-  // Returns whether they differ.
-  bool compare_contents(const File& old, const File& file, FileChange& change) const {
-    Side before(before_, old);
-    Side after(after_, file);
-    change.format = file.table.format;
-    change.problem = file.table.problem.empty() ? old.table.problem : file.table.problem;
-    if (old.table.tensors.empty() || file.table.tensors.empty()) {
-      change.ranges = compare_ranges(before, old.whole(), after, file.whole());
-    } else {
-      compare_tensors(before, after, known_, change);
-    }
-    // A digest follows the cuts, so it differs for the same bytes after another cutter or ONNX model cut
-    // them.
-    const bool may_be_equal =
-        change.tensors.empty() && old.cut_points != file.cut_points && change.old_bytes == change.bytes;
-    if (!may_be_equal || !have_same_stream(before, after)) return true;
-    change.ranges.clear();
-    return false;
-  }
-
-  static bool have_same_stream(Side& a, Side& b) {
-    const Span whole = a.file().whole();
-    // The first step is short, because a header is what most likely differs.
-    for (Span part{0, 4 * kib}; part.begin < whole.end; part = {part.end, part.end + 8 * mib}) {
-      if (a.read(overlap(part, whole)) != b.read(overlap(part, whole))) return false;
-    }
-    return true;
-  }
-
-  Subject& before_;
-  Subject& after_;
-  const std::vector<Item> old_items_;
-  const std::vector<Item> new_items_;
-  const Pairing pairing_;
-  DigestSet known_;
-};
+// Returns the size of those that are new to `chunks`.
+std::uint64_t add_chunks(const Subject& subject, DigestSet& chunks) {
+  std::uint64_t size = 0;
+  subject.for_each_chunk(
+      [&](const Piece& piece) { size += chunks.insert(piece.digest).second ? piece.span.size() : 0; });
+  return size;
+}
 
 }  // namespace
 
-Difference compare(Subject& before, Subject& after) {
-  return Comparison(before, after).run();
+Difference compare(Subject& before, Subject& after, LoneNames lone_names) {
+  std::vector<FilePair> pairs = pair_files(before, after);
+  read_tables_of_changed_files(before, after, pairs);
+  Sides sides{Side(before), Side(after)};
+  add_chunks(before, sides.old_chunks);
+  const std::size_t count = pairs.size();
+  classify(sides, pairs, count > 1 || lone_names == LoneNames::count);
+  compare_tensors(sides, pairs);
+
+  Difference difference{before.label(), after.label(), before.tree().total_size(), after.tree().total_size()};
+  difference.new_bytes = add_chunks(after, sides.old_chunks);
+  difference.exact_ranges = sides.before.is_local() && sides.after.is_local();
+  difference.unchanged_files = count - pairs.size();
+  for (FilePair& pair : pairs) difference.files.push_back(std::move(pair.change));
+  return difference;
 }
 
 }  // namespace tonnage::inspect

@@ -29,12 +29,14 @@ struct PartChange {
   std::string old_name;  // only if it differs
   std::string type;      // a tensor's dtype and shape; a file's mode, or where a symlink points
   std::string old_type;  // only if it differs
+  std::string old_file;  // only for a tensor that was in another
   std::uint64_t old_bytes = 0;
   std::uint64_t bytes = 0;
   std::uint64_t new_bytes = 0;      // in chunks that the old side has nowhere: what a push must send
   std::vector<RangeChange> ranges;  // of a changed blob, or a changed file without tensors
 };
-#define TONNAGE_PART_CHANGE change, name, old_name, type, old_type, old_bytes, bytes, new_bytes, ranges
+#define TONNAGE_PART_CHANGE \
+  change, name, old_name, type, old_type, old_file, old_bytes, bytes, new_bytes, ranges
 TONNAGE_JSON_FIELDS(PartChange, TONNAGE_PART_CHANGE)
 
 struct FileChange : PartChange {
@@ -57,9 +59,12 @@ struct Difference {
 };
 TONNAGE_JSON_FIELDS(Difference, from, to, old_bytes, bytes, new_bytes, exact_ranges, unchanged_files, files)
 
-// Of a stored subject this reads the tables of the files that differ, and the few tensors that are too
-// small to have chunks of their own. Two lone files are compared whatever their names.
-Difference compare(Subject& before, Subject& after);
+// Two lone files are compared whatever they are called. This says whether another name is a difference.
+enum class LoneNames { count, ignore };
+
+// Of a stored subject this reads the tables of the files that differ, and the tensors that are too small
+// to have chunks of their own.
+Difference compare(Subject& before, Subject& after, LoneNames lone_names);
 
 // For people. Each list stops after `most_lines`.
 std::string as_text(const Difference& difference, std::size_t most_lines);

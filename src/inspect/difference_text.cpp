@@ -58,7 +58,8 @@ private:
   void add_part(const PartChange& part, std::size_t depth, bool with_type) {
     add_line(
         depth, name_of(part.change),
-        fmt::format("{}: {}{}", brief_name(old_and_new(part.old_name, part.name)),
+        fmt::format("{}{}: {}{}", brief_name(old_and_new(part.old_name, part.name)),
+                    part.old_file.empty() ? "" : printable(fmt::format(" (was in {})", part.old_file)),
                     with_type ? old_and_new(part.old_type, part.type) + ", " : "", describe_sizes(part)));
     const auto is_whole = [&](const RangeChange& range) {
       return range.change != Change::moved && range.bytes == (range.offset ? part.bytes : part.old_bytes);

@@ -56,8 +56,7 @@ Inspection describe(Subject& subject, const Sharing& sharing) {
       inspected.zero_bytes += piece.is_zeros() ? piece.span.size() : 0;
     }
     for (const formats::Tensor& tensor : file.table.tensors)
-      inspected.tensors.push_back(
-          {ledger.sizes_of(span_of(tensor)), tensor.name, tensor.dtype, tensor.shape, tensor.offset});
+      inspected.tensors.push_back({ledger.sizes_of(span_of(tensor)), tensor});
     inspection += inspected;
     inspection.files.push_back(std::move(inspected));
   }
@@ -70,8 +69,11 @@ std::string brief_name(std::string name) {
   return name;
 }
 
-std::string describe_type(const std::string& dtype, const std::vector<std::int64_t>& shape) {
-  return dtype.empty() ? "blob" : fmt::format("{} [{}]", dtype, fmt::join(shape, ", "));
+std::string describe_type(const formats::Tensor& tensor) {
+  if (tensor.dtype.empty()) return "blob";
+  const std::string type = fmt::format("{} [{}]", tensor.dtype, fmt::join(tensor.shape, ", "));
+  return tensor.strides.empty() ? type
+                                : fmt::format("{} strides [{}]", type, fmt::join(tensor.strides, ", "));
 }
 
 }  // namespace tonnage::inspect

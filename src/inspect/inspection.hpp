@@ -19,13 +19,8 @@ struct Sizes {
 };
 #define TONNAGE_SIZES bytes, stored_bytes, shared_bytes
 
-struct InspectedTensor : Sizes {
-  std::string name;
-  std::string dtype;
-  std::vector<std::int64_t> shape;
-  std::uint64_t offset = 0;
-};
-TONNAGE_JSON_FIELDS(InspectedTensor, name, dtype, shape, offset, TONNAGE_SIZES)
+struct InspectedTensor : Sizes, formats::Tensor {};
+TONNAGE_JSON_FIELDS(InspectedTensor, name, dtype, shape, strides, offset, TONNAGE_SIZES)
 
 struct InspectedFile : Sizes {
   std::string path;
@@ -51,6 +46,6 @@ Inspection describe(Subject& subject, const Sharing& sharing);
 std::string brief_name(std::string name);
 
 // "f32 [64, 3]", or "blob".
-std::string describe_type(const std::string& dtype, const std::vector<std::int64_t>& shape);
+std::string describe_type(const formats::Tensor& tensor);
 
 }  // namespace tonnage::inspect

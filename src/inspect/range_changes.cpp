@@ -53,21 +53,22 @@ std::vector<Match> match_chunks(const File& before, Span old_span, const File& a
 
 enum class Direction { forward, backward };
 
-// How many bytes are equal from the starts of the two spans, or from their ends.
-std::uint64_t count_equal(Side& a, Span in_a, Side& b, Span in_b, Direction direction) {
-  const std::uint64_t most = std::min(in_a.size(), in_b.size());
+// How many bytes are equal from the starts of the two stretches, or from their ends.
+std::uint64_t count_equal(Sides& sides, const Stretch& old, const Stretch& fresh, Direction direction) {
+  const std::uint64_t most = std::min(old.span.size(), fresh.span.size());
   std::uint64_t count = 0;
   while (count < most) {
     const std::uint64_t size = std::min(most - count, 64 * kib);
-    const auto read = [&](Side& side, Span span) {
+    const auto read = [&](Side& side, const Stretch& stretch) {
+      const auto& [file, span] = stretch;
       const std::uint64_t begin =
           direction == Direction::forward ? span.begin + count : span.end - count - size;
-      std::string bytes = side.read({begin, begin + size});
+      std::string bytes = side.read({file, {begin, begin + size}});
       if (direction == Direction::backward) std::ranges::reverse(bytes);
       return bytes;
     };
-    const std::string of_a = read(a, in_a);
-    const std::string of_b = read(b, in_b);
+    const std::string of_a = read(sides.before, old);
+    const std::string of_b = read(sides.after, fresh);
     const std::uint64_t equal = std::ranges::mismatch(of_a, of_b).in1 - of_a.begin();
     count += equal;
     if (equal < size) break;
@@ -76,18 +77,18 @@ std::uint64_t count_equal(Side& a, Span in_a, Side& b, Span in_b, Direction dire
 }
 
 // Grows each match, and one at either end, into the unmatched bytes beside it.
-std::vector<Match> widen(std::vector<Match> matches, Side& before, Span old_span, Side& after,
-                         Span new_span) {
-  matches.insert(matches.begin(), {old_span.begin, new_span.begin});
-  matches.push_back({old_span.end, new_span.end});
+std::vector<Match> widen(std::vector<Match> matches, Sides& sides, const Stretch& old, const Stretch& fresh) {
+  matches.insert(matches.begin(), {old.span.begin, fresh.span.begin});
+  matches.push_back({old.span.end, fresh.span.end});
   std::vector<Match> widened;
   for (std::size_t i = 0; i + 1 < matches.size(); ++i) {
     Match& left = matches[i];
     Match& right = matches[i + 1];
-    left.size += count_equal(before, {left.from + left.size, old_span.end}, after,
-                             {left.to + left.size, right.to}, Direction::forward);
-    const std::uint64_t more = count_equal(before, {old_span.begin, right.from}, after,
-                                           {left.to + left.size, right.to}, Direction::backward);
+    const auto gap = [&] { return Stretch{fresh.file, {left.to + left.size, right.to}}; };
+    left.size +=
+        count_equal(sides, {old.file, {left.from + left.size, old.span.end}}, gap(), Direction::forward);
+    const std::uint64_t more =
+        count_equal(sides, {old.file, {old.span.begin, right.from}}, gap(), Direction::backward);
     right = {right.from - more, right.to - more, right.size + more};
     append_match(widened, left);
   }
@@ -111,9 +112,11 @@ std::map<std::uint64_t, std::uint64_t> uncovered(std::vector<Match> matches, std
 
 }  // namespace
 
-std::vector<RangeChange> compare_ranges(Side& before, Span old_span, Side& after, Span new_span) {
-  std::vector<Match> matches = match_chunks(before.file(), old_span, after.file(), new_span);
-  if (before.is_local() && after.is_local()) matches = widen(matches, before, old_span, after, new_span);
+std::vector<RangeChange> compare_ranges(Sides& sides, const Stretch& old, const Stretch& fresh) {
+  const Span old_span = old.span;
+  const Span new_span = fresh.span;
+  std::vector<Match> matches = match_chunks(*old.file, old_span, *fresh.file, new_span);
+  if (sides.before.is_local() && sides.after.is_local()) matches = widen(matches, sides, old, fresh);
 
   std::vector<RangeChange> changes;
   for (const Match& match : matches) {

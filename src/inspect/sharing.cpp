@@ -17,17 +17,9 @@ struct UsedChunk {
 // By pack, then by index in the pack.
 using UsedChunks = std::map<store::Key, std::map<std::uint32_t, UsedChunk>>;
 
-void for_each_chunk(const Subject& subject, const std::function<void(const Piece&)>& visit) {
-  for (const File& file : subject.files()) {
-    for (const Piece& piece : file.pieces) {
-      if (!piece.is_zeros()) visit(piece);
-    }
-  }
-}
-
 void learn_from_hints(const store::Store& store, const Subject& subject, store::ChunkIndex& index) {
   store::ChunkSample sample(8 + subject.tree().total_size() / (32 * mib));
-  for_each_chunk(subject, [&](const Piece& piece) { sample.offer(piece.digest, piece.span.size()); });
+  subject.for_each_chunk([&](const Piece& piece) { sample.offer(piece.digest, piece.span.size()); });
   const std::vector<chunk::Digest> digests = sample.digests();
   std::vector<std::optional<store::ChunkHint>> hints(digests.size());
   parallel_for(digests.size(), store.backend().concurrency(),
@@ -45,7 +37,7 @@ UsedChunks locate_chunks(const store::Store& store, const Subject& subject) {
   for (const store::PackRef& pack : is_local ? index.packs() : subject.tree().packs)
     keys.push_back(pack.key());
   UsedChunks used;
-  for_each_chunk(subject, [&](const Piece& piece) {
+  subject.for_each_chunk([&](const Piece& piece) {
     if (is_local && !index.knows(piece.digest)) return;
     const store::ChunkPlace place = is_local ? index.locate(piece.digest) : piece.place;
     UsedChunk& use = used[keys[place.pack]][place.chunk];

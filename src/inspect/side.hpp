@@ -1,4 +1,4 @@
-// One of two files that are being compared. Internal to this folder.
+// One of two subjects that are being compared. Internal to this folder.
 #pragma once
 
 #include <map>
@@ -8,39 +8,71 @@
 
 namespace tonnage::inspect {
 
-class Side {
-public:
-  Side(const Subject& subject, const File& file) : subject_(subject), file_(file) {}
+// Some of a file's bytes.
+struct Stretch {
+  const File* file;
+  Span span;
 
-  [[nodiscard]] const File& file() const { return file_; }
-  [[nodiscard]] bool is_local() const { return subject_.root() == nullptr; }
-
-  std::string read(Span span);
-
-  // The digest that the bytes would have as a file without a table. It is read off the chunks where the
-  // span was cut out on its own, and otherwise costs a read.
-  chunk::Digest fingerprint(Span span);
-
-private:
-  [[nodiscard]] std::optional<chunk::Digest> fingerprint_from_chunks(Span span) const;
-  chunk::Digest fingerprint_from_bytes(Span span);
-
-  const Subject& subject_;
-  const File& file_;
-  std::unique_ptr<formats::Input> input_;
-  std::map<std::pair<std::uint64_t, std::uint64_t>, chunk::Digest> fingerprints_;
+  [[nodiscard]] std::span<const Piece> pieces() const { return file->pieces_in(span); }
 };
 
-// Reads as little as it can.
-bool have_same_bytes(Side& a, Span in_a, Side& b, Span in_b);
+inline Stretch whole_of(const File& file) {
+  return {&file, file.whole()};
+}
 
-// How many of the span's bytes are in chunks that `known` lacks.
-std::uint64_t count_new_bytes(const File& file, Span span, const DigestSet& known);
+// For one thread.
+class Side {
+public:
+  explicit Side(const Subject& subject) : subject_(subject) {}
+
+  [[nodiscard]] bool is_local() const { return subject_.root() == nullptr; }
+
+  std::string read(const Stretch& stretch);
+
+  // The digest that the bytes would have as a file without a table. It is read off the chunks where they
+  // were cut out on their own, and otherwise costs a read.
+  chunk::Digest fingerprint(const Stretch& stretch);
+
+private:
+  chunk::Digest fingerprint_from_bytes(const Stretch& stretch);
+
+  const Subject& subject_;
+  const File* open_file_ = nullptr;
+  std::unique_ptr<formats::Input> input_;
+  std::map<std::tuple<const File*, std::uint64_t, std::uint64_t>, chunk::Digest> fingerprints_;
+};
+
+struct Sides {
+  Side before;
+  Side after;
+  DigestSet old_chunks;
+
+  // Reads as little as it can.
+  bool have_same_bytes(const Stretch& old, const Stretch& fresh);
+
+  // For files that were cut differently, and so have different digests in any case.
+  bool have_same_bytes_however_cut(const File& old, const File& fresh);
+
+  // Those in chunks that the old subject has nowhere.
+  [[nodiscard]] std::uint64_t count_new_bytes(const Stretch& fresh) const;
+};
 
 // Exact where both sides are local, and otherwise to the nearest chunk.
-std::vector<RangeChange> compare_ranges(Side& before, Span old_span, Side& after, Span new_span);
+std::vector<RangeChange> compare_ranges(Sides& sides, const Stretch& old, const Stretch& fresh);
 
-// Fills in the change's tensors. `known` is every chunk of the old subject.
-void compare_tensors(Side& before, Side& after, const DigestSet& known, FileChange& change);
+// A file that may differ, on either side or on both.
+struct FilePair {
+  const File* old = nullptr;
+  const File* fresh = nullptr;
+  FileChange change;
+};
+
+inline bool is_compared_by_ranges(const FilePair& pair) {
+  return pair.old != nullptr && pair.fresh != nullptr &&
+         (pair.old->table.tensors.empty() || pair.fresh->table.tensors.empty());
+}
+
+// Fills in the tensors of each change. A tensor may have come from another of the files.
+void compare_tensors(Sides& sides, std::vector<FilePair>& pairs);
 
 }  // namespace tonnage::inspect

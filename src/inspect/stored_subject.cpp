@@ -73,6 +73,9 @@ private:
   std::size_t tiny_misses_ = 0;
 };
 
+// About a terabyte of weights, in a gigabyte of memory.
+constexpr std::size_t max_pieces = 16'000'000;
+
 std::string label_of(const store::Root& root) {
   return printable(fmt::format("{}@{}", root.header.name, root.header.provenance.run));
 }
@@ -84,8 +87,11 @@ public:
         store_(store),
         root_(root),
         contents_(store, tree()) {
+    std::size_t pieces_left = max_pieces;
     for (File& file : files_to_fill()) {
       contents_.for_each_piece(*file.entry, [&](const store::Contents::Piece& stored) {
+        if (pieces_left-- == 0)
+          throw Error(ErrorKind::failed, "{} has more than {} chunks", label(), max_pieces);
         Piece piece{
             {stored.offset, stored.offset + stored.size}, stored.digest, 0, {stored.pack, stored.chunk}};
         if (!piece.is_zeros()) piece.stored_size = contents_.table(stored.pack)[stored.chunk].footprint();

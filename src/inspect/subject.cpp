@@ -21,6 +21,14 @@ Subject::Subject(std::string label, store::Tree tree) : label_(std::move(label))
   }
 }
 
+void Subject::for_each_chunk(const std::function<void(const Piece&)>& visit) const {
+  for (const File& file : files_) {
+    for (const Piece& piece : file.pieces) {
+      if (!piece.is_zeros()) visit(piece);
+    }
+  }
+}
+
 void Subject::read_tables(const std::function<bool(const File&)>& is_wanted) {
   // Enough to hide a bucket's latency, and few enough for the largest tables to fit in memory.
   constexpr std::size_t threads = 6;

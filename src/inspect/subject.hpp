@@ -61,6 +61,9 @@ public:
   // throws as store::fetch_range does.
   [[nodiscard]] virtual std::unique_ptr<formats::Input> open(const File& file) const = 0;
 
+  // Every piece of every file, but for zeros.
+  void for_each_chunk(const std::function<void(const Piece&)>& visit) const;
+
   void read_tables(const std::function<bool(const File&)>& is_wanted);
 
 protected:

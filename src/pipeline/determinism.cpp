@@ -19,9 +19,9 @@ store::Finding determinism_finding(store::Level level, std::optional<double> new
 
 store::Finding compare_exports(const store::Source& first, const store::Source& second) {
   constexpr std::size_t most_lines = 20;
-  const inspect::Difference difference =
-      compare(*inspect::open_local("the first export", first, inspect::StoredSizes::skip),
-              *inspect::open_local("the second", second, inspect::StoredSizes::skip));
+  const inspect::Difference difference = compare(
+      *inspect::open_local("the first export", first, inspect::StoredSizes::skip),
+      *inspect::open_local("the second", second, inspect::StoredSizes::skip), inspect::LoneNames::count);
   if (difference.files.empty())
     return determinism_finding(store::Level::note, 0, "a second export gave the same bytes");
   const std::string text = as_text(difference, most_lines);

@@ -66,9 +66,9 @@ std::string tensor_tables(const inspect::Inspection& inspection, std::size_t mos
   for (const inspect::InspectedFile& file : inspection.files) {
     std::uint64_t counted_to = 0;  // tied tensors share their bytes
     for (const inspect::InspectedTensor& tensor : file.tensors) {
-      tensors.push_back({{names_files ? file.path : "", inspect::brief_name(tensor.name),
-                          inspect::describe_type(tensor.dtype, tensor.shape)},
-                         tensor});
+      tensors.push_back(
+          {{names_files ? file.path : "", inspect::brief_name(tensor.name), inspect::describe_type(tensor)},
+           tensor});
       auto& [count, sizes] = by_dtype[tensor.dtype.empty() ? "blob" : tensor.dtype];
       ++count;
       if (tensor.offset >= counted_to) sizes += tensor;

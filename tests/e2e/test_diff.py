@@ -1,9 +1,19 @@
 """`diff` names what changed, between any two of local files and stored versions."""
 
 import numpy as np
+import onnx
 import pytest
 from support.data import KIB, MIB, cuda_blob, weights, write
-from support.models import CHANGED, MODELS, arrays, write_export, write_gguf, write_model
+from support.models import (
+    CHANGED,
+    MODELS,
+    arrays,
+    write_export,
+    write_gguf,
+    write_model,
+    write_onnx,
+    write_safetensors,
+)
 from support.projects import write_config
 
 
@@ -84,6 +94,60 @@ def test_every_kind_of_change_to_a_file(tonnage, tmp_path):
     }
     assert (difference["unchanged_files"], difference["new_bytes"]) == (1, 2)
     assert tonnage("diff", "a", "a", "--check").stdout == "a and a are the same\n"
+
+
+def test_a_lone_files_name_counts_unless_the_file_was_named(tonnage, tmp_path):
+    write(tmp_path / "a/one", "same")
+    write(tmp_path / "b/two", "same")
+    assert [file["change"] for file in tonnage.json("diff", "a", "b")["files"]] == ["renamed"]
+    assert tonnage.json("diff", "a/one", "b/two")["files"] == []
+
+
+def test_tensors_are_followed_from_shard_to_shard(tonnage, tmp_path):
+    for side, count in {"a": 2, "b": 3}.items():
+        (tmp_path / side).mkdir()
+        items = list(arrays(changed=side == "b").items())
+        for i in range(count):
+            write_safetensors(tmp_path / side / f"{i}-of-{count}.safetensors", dict(items[i::count]))
+    tensors = [one for file in tonnage.json("diff", "a", "b")["files"] for one in file["tensors"]]
+    assert sorted(one["change"] for one in tensors) == ["changed"] + ["moved"] * 13
+    [changed] = [one for one in tensors if one["change"] == "changed"]
+    assert (changed["name"], changed["old_file"]) == (CHANGED, "1-of-2.safetensors")
+
+
+def test_onnx_models_may_share_a_data_file(tonnage, tmp_path):
+    for side in "ab":
+        (tmp_path / side).mkdir()
+        for model in ("decoder", "encoder"):
+            made = arrays(changed=(side, model) == ("b", "encoder"))
+            made[f"{model}.head"] = made.pop(CHANGED)
+            options = {"save_as_external_data": True, "location": f"{model}.data", "convert_attribute": True}
+            write_onnx(tmp_path / side / f"{model}.onnx", made, **options)
+        join_data_files(tmp_path / side)
+    assert tensor_changes(tonnage.json("diff", "a", "b")) == [("changed", "encoder.head")]
+
+
+def join_data_files(directory):
+    first, second = directory / "decoder.data", directory / "encoder.data"
+    model = onnx.load(directory / "encoder.onnx", load_external_data=False)
+    for tensor in onnx.external_data_helper._get_all_tensors(model):
+        for entry in tensor.external_data:
+            if entry.key == "location":
+                entry.value = first.name
+            elif entry.key == "offset":
+                entry.value = str(int(entry.value) + first.stat().st_size)
+    write(directory / "encoder.onnx", model.SerializeToString())
+    write(first, first.read_bytes() + second.read_bytes())
+    second.unlink()
+
+
+def test_an_onnx_model_can_change_the_tensors_in_the_same_data(tonnage, tmp_path):
+    for side, shape in {"a": (192, 512), "b": (512, 192)}.items():
+        (tmp_path / side).mkdir()
+        made = arrays()
+        made[CHANGED] = made[CHANGED].reshape(shape)
+        write_onnx(tmp_path / side / "model.onnx", made, save_as_external_data=True, location="data")
+    assert tensor_changes(tonnage.json("diff", "a", "b")) == [("changed", CHANGED)]
 
 
 def rebuild(old, new, ranges):

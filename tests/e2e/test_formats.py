@@ -10,7 +10,16 @@ import gguf
 import numpy as np
 import pytest
 from support.data import KIB, MIB, snapshot, weights, write
-from support.models import MODELS, arrays, finish_gguf, write_export, write_gguf, write_model, write_onnx
+from support.models import (
+    MODELS,
+    arrays,
+    exports,
+    finish_gguf,
+    write_export,
+    write_gguf,
+    write_model,
+    write_onnx,
+)
 
 
 def listed(inspection, directory):
@@ -107,13 +116,14 @@ def spanning(begin, end):
     ("table", "problem"),
     [
         ({f"t{i}": spanning(257 * i + 1, 257 * i + 257) for i in range(32_000)}, ""),
-        ({f"t{i}": spanning(i, 8 * MIB - i) for i in range(1000)}, ""),
+        ({f"t{i}": spanning(i, 8 * MIB - i) for i in range(10)}, ""),
+        ({f"t{i}": spanning(i, 8 * MIB - i) for i in range(1000)}, "its tensors overlap too much"),
         ({"t": spanning(0, 2**62)}, "it ends before its tensor 't' does"),
         ({"t": spanning(-5, 10)}, "its table has an impossible number"),
         ({"t": []}, "its table is not the JSON that it should be"),
         ({"t" * 5000: spanning(0, 1)}, "its names are too long"),
     ],
-    ids=["tiny", "overlapping", "vast", "negative", "wrong", "long"],
+    ids=["tiny", "overlapping", "piled", "vast", "negative", "wrong", "long"],
 )
 def test_a_strange_table_loses_nothing(tonnage, tmp_path, table, problem):
     write(tmp_path / "in/model.safetensors", safetensors_of(table, weights("random", 8 * MIB)))
@@ -158,9 +168,35 @@ def test_a_missing_onnx_data_file_is_named(tonnage, tmp_path):
     assert "its data file 'weights.data' is missing" in tonnage("inspect", "external.onnx").stdout
 
 
+def test_pushing_an_onnx_model_without_its_data_warns(tonnage, tmp_path):
+    write_model(tmp_path, "external.onnx")
+    assert "keeps its weights in other files" in tonnage("push", "model", "external.onnx").stderr
+
+
+def test_a_view_is_the_part_of_its_storage_that_it_sees(tonnage, tmp_path):
+    write(tmp_path / "views.pt", exports()["views.pt"])
+    tensors = {one["name"]: one for one in tonnage.json("inspect", "views.pt")["files"][0]["tensors"]}
+    start = tensors["top"]["offset"]
+    assert [(one["shape"], one["strides"], one["offset"] - start, one["bytes"]) for one in tensors.values()][
+        :3
+    ] == [
+        ([2, 8], [], 0, 64),
+        ([8, 4], [1, 8], 0, 128),
+        ([2, 8], [], 64, 64),
+    ]
+    assert (tensors["fp8"]["dtype"], tensors["fp8"]["shape"], tensors["fp8"]["bytes"]) == (
+        "f8_e4m3",
+        [3, 5],
+        15,
+    )
+
+
 def test_names_stay_text(tonnage, tmp_path):
-    name = "\x1b[2J\n::error::x"
+    name = "\x1b[2J\n::error::x ##[error]y"
     write_gguf(tmp_path / "a.gguf", arrays())
     write_gguf(tmp_path / "b.gguf", arrays() | {name: np.ones(9, np.float32)})
-    for output in (tonnage("inspect", "b.gguf").stdout, tonnage("diff", "a.gguf", "b.gguf").stdout):
-        assert r"\x1b[2J\x0a::error::x" in output
+    for command in (["inspect", "b.gguf"], ["diff", "a.gguf", "b.gguf"]):
+        text, as_json = tonnage(*command).stdout, tonnage(*command, "--json").stdout
+        assert r"\x1b[2J\x0a::error::x" in text
+        assert "##[" not in text + as_json
+        assert name in [tensor["name"] for tensor in json.loads(as_json)["files"][0]["tensors"]]

@@ -11,13 +11,14 @@ namespace {
 
 using chunk::Span;
 
-std::vector<Span> cut_in_parts(Bytes data, std::size_t part_size) {
+std::vector<Span> cut_in_parts(Bytes data, std::size_t part_size,
+                               const std::vector<std::uint64_t>& points = {}) {
   std::vector<Span> chunks;
   for (std::size_t begin = 0; begin < data.size(); begin += part_size) {
     const Span part{begin, std::min(data.size(), begin + part_size)};
     const Span context = chunk::context_of(part, data.size());
     EXPECT_LE(context.size(), part.size() + chunk::max_context_overhead);
-    for (const Span span : chunk::cut(part, data.size(), data.subspan(context.begin, context.size())))
+    for (const Span span : chunk::cut(part, data.size(), data.subspan(context.begin, context.size()), points))
       chunks.push_back(span);
   }
   return chunks;
@@ -40,6 +41,22 @@ TEST(Cutter, ChunksTileTheFileHoweverItIsDividedAndOnEveryTarget) {
     RC_ASSERT(end == data.size());
     const std::size_t part_size = draw(50 * kib, mib);
     on_each_target([&] { RC_ASSERT(cut_in_parts(data, part_size) == whole); });
+  });
+}
+
+TEST(Cutter, WhatLiesBetweenCutPointsIsCutAsAFileOfItsOwn) {
+  check_property(40, [] {
+    const Data data = generate_mixture(draw(1, 3 * mib), draw(0, UINT32_MAX));
+    std::vector<std::uint64_t> points;
+    std::vector<Span> expected;
+    for (std::size_t begin = 0; begin < data.size();) {
+      const std::size_t size = std::min(data.size() - begin, draw(1, draw(0, 1) == 0 ? 300 : mib));
+      for (const Span span : cut_whole(Bytes(data).subspan(begin, size)))
+        expected.push_back({begin + span.begin, begin + span.end});
+      if (begin > 0) points.push_back(begin);
+      begin += size;
+    }
+    RC_ASSERT(cut_in_parts(data, draw(50 * kib, mib), points) == expected);
   });
 }
 

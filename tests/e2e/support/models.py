@@ -54,8 +54,8 @@ def write_safetensors(path, made):
 def write_gguf(path, made):
     writer = gguf.GGUFWriter(path, "llama")
     writer.add_custom_alignment(64)
-    writer.add_token_list([f"token {i}" for i in range(5000)])
-    writer.add_token_scores([0.5] * 5000)
+    writer.add_token_list([f"token {i}" for i in range(len(made) ** 3)])
+    writer.add_token_scores([0.5] * len(made) ** 3)
     writer.add_array("nested", [[1, 2], [3]])
     for name, array in made.items():
         writer.add_tensor(name, array)
@@ -63,7 +63,9 @@ def write_gguf(path, made):
     for kind in (gguf.GGMLQuantizationType.Q4_0, gguf.GGMLQuantizationType.Q8_0):
         blocks = gguf.quantize(made["layers.0.weight"], kind)
         writer.add_tensor(kind.name, blocks, raw_dtype=kind)
-        tensors.append(Tensor(kind.name, kind.name.lower(), [96, 512], blocks.tobytes()))
+        tensors.append(
+            Tensor(kind.name, kind.name.lower(), list(made["layers.0.weight"].shape), blocks.tobytes())
+        )
     finish_gguf(writer)
     return tensors
 
@@ -109,17 +111,17 @@ MODELS = [*WRITERS, *EXPORTS]
 
 
 @cache
-def _exports():
+def exports():
     with tarfile.open(REPOSITORY / "tests/fixtures/exports.tar.xz") as archive:
         return {member.name: archive.extractfile(member).read() for member in archive}
 
 
 def write_export(path, source, changed=False):
     """In the fixture each tensor repeats one byte, and so takes no room. This puts noise in its place."""
-    contents = _exports()[source]
+    contents = exports()[source]
     filled = bytearray(contents)
     tensors = []
-    for entry in json.loads(_exports()["tensors.json"])[source]:
+    for entry in json.loads(exports()["tensors.json"])[source]:
         start = contents.index(bytes([entry["marker"]]) * entry["bytes"])
         is_changed = changed and entry["shape"] == [416, 408]
         noise = weights("random", entry["bytes"], entry["marker"] + 100 * is_changed)
@@ -136,5 +138,5 @@ def write_model(directory, name, changed=False):
         return WRITERS[name](directory / name, arrays(changed))
     # Where a tensor's name holds its hash, the change took another export.
     exported_again = name.replace(".", "-changed.")
-    source = exported_again if changed and exported_again in _exports() else name
+    source = exported_again if changed and exported_again in exports() else name
     return write_export(directory / name, source, changed)
