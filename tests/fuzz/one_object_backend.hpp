@@ -2,7 +2,9 @@
 #pragma once
 
 #include "backend/backend.hpp"
-#include "store/keys.hpp"
+#include "chunk/digest.hpp"
+#include "store/store.hpp"
+#include "subject.hpp"
 
 namespace tonnage::fuzz {
 
@@ -35,5 +37,17 @@ private:
   std::string marker_;
   std::string object_;
 };
+
+inline constexpr const char* valid_marker = R"({"format_version":1})";
+
+inline store::Store store_holding(const std::string& marker, const std::string& object) {
+  return {std::make_shared<OneObjectBackend>(marker, object), "the input", std::string(store::main_scope)};
+}
+
+// Unlike store::seal, this takes a first line that is not JSON.
+inline std::string with_checksum(std::string_view input) {
+  const auto [fields, body] = split_first_line(input);
+  return fmt::format("{}\n{}\n{}", fields, chunk::digest_of(bytes_of(fields)).hex(), body);
+}
 
 }  // namespace tonnage::fuzz

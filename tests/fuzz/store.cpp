@@ -21,21 +21,10 @@ using store::Tree;
 
 const std::string own_scope = "pr-1";
 const store::RootAddress root_address{own_scope, "model", "0a"};
-constexpr const char* valid_marker = R"({"format_version":1})";
 
 template <typename Parse>
 auto unless_refused(const Parse& parse) {
   return accepted(ErrorKind::damaged, [&] { return store::parse_stored("the input", parse); });
-}
-
-// Unlike store::seal, this takes a first line that is not JSON.
-std::string with_checksum(std::string_view input) {
-  const auto [fields, body] = split_first_line(input);
-  return fmt::format("{}\n{}\n{}", fields, chunk::digest_of(bytes_of(fields)).hex(), body);
-}
-
-store::Store store_holding(const std::string& marker, const std::string& object) {
-  return {std::make_shared<OneObjectBackend>(marker, object), "the input", std::string(store::main_scope)};
 }
 
 void check_envelope(std::string_view input) {

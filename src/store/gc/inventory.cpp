@@ -48,14 +48,7 @@ const std::deque<Shape>& shapes() {
 
 void add_listed(const Store& store, const std::string& prefix, Inventory& inventory) {
   store.backend().list(prefix, [&](const backend::ObjectInfo& object) {
-    Item item{object};
-    const auto shape = std::ranges::find_if(shapes(), [&](const Shape& s) {
-      return RE2::FullMatch(object.key, s.regex, &item.scope, &item.rest);
-    });
-    // Nothing under untrusted/ may pass for main's.
-    if (shape == shapes().end() || item.scope == main_scope) return true;
-    if (item.scope.empty()) item.scope = main_scope;
-    inventory[shape->kind].push_back(std::move(item));
+    if (auto known = classify(object)) inventory[known->first].push_back(std::move(known->second));
     return true;
   });
 }
@@ -69,8 +62,19 @@ Inventory take_inventory(const Store& store) {
   return inventory;
 }
 
-bool is_pack_key(const Key& key) {
-  return RE2::FullMatch(key, std::ranges::find(shapes(), Kind::pack, &Shape::kind)->regex);
+std::optional<std::pair<Kind, Item>> classify(const backend::ObjectInfo& object) {
+  Item item{object};
+  const auto shape = std::ranges::find_if(
+      shapes(), [&](const Shape& s) { return RE2::FullMatch(object.key, s.regex, &item.scope, &item.rest); });
+  // Nothing under untrusted/ may pass for main's.
+  if (shape == shapes().end() || item.scope == main_scope) return std::nullopt;
+  if (item.scope.empty()) item.scope = main_scope;
+  return std::pair(shape->kind, std::move(item));
+}
+
+bool is_key_of(Kind kind, const Key& key) {
+  const auto known = classify({key});
+  return known && known->first == kind;
 }
 
 SurveyedRoot summarise(const Item& item, const Root& root) {

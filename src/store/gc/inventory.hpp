@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,7 +34,10 @@ using Inventory = std::map<Kind, std::vector<Item>>;
 
 Inventory take_inventory(const Store& store);
 
-bool is_pack_key(const Key& key);
+// Empty for a key that tonnage would not have written.
+std::optional<std::pair<Kind, Item>> classify(const backend::ObjectInfo& object);
+
+bool is_key_of(Kind kind, const Key& key);
 
 // A root without its file names, which would not all fit in memory.
 struct SurveyedRoot {

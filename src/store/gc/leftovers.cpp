@@ -77,6 +77,14 @@ private:
 
 }  // namespace
 
+std::optional<Key> read_root_pointer(const Store& store, const Item& item) {
+  const auto pointer = unless_damaged([&] { return read_document<RootPointer>(store, item.key); });
+  if (!pointer) return std::nullopt;
+  // A server may refuse a request for an odd key, and an untrusted scope could then stop every collection.
+  const Key root = RootAddress{item.scope, pointer->name, pointer->root}.key();
+  return is_key_of(Kind::root, root) ? std::optional(root) : std::nullopt;
+}
+
 std::vector<Item> find_leftovers(const Store& store, Inventory& inventory,
                                  const std::vector<SurveyedRoot>& roots, const std::set<Key>& deleted_packs,
                                  const Retention& retention) {
@@ -90,12 +98,11 @@ std::vector<Item> find_leftovers(const Store& store, Inventory& inventory,
   for (const Item& pack : inventory[Kind::pack]) live_pack_ids.insert(pack.rest);
   for (const Key& pack : deleted_packs) live_pack_ids.erase(keys::id_of(pack));
   const auto is_stale = [&](const Item& item) {
-    const auto pointer = unless_damaged([&] { return read_document<RootPointer>(store, item.key); });
-    if (!pointer) return true;
-    const Key root = RootAddress{item.scope, pointer->name, pointer->root}.key();
-    if (live_roots.contains(root)) return false;
+    const auto root = read_root_pointer(store, item);
+    if (!root) return true;
+    if (live_roots.contains(*root)) return false;
     // A root that the survey did not see may have been committed since.
-    return dead_roots.contains(root) || !keys::is_id(pointer->root) || !store.backend().stat(root);
+    return dead_roots.contains(*root) || !store.backend().stat(*root);
   };
 
   LeftoverFinder finder(store, retention);

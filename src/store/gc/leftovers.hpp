@@ -2,12 +2,17 @@
 // report, never an artifact, so they need no protocol.
 #pragma once
 
+#include <optional>
 #include <set>
 #include <vector>
 
 #include "store/gc/retention.hpp"
 
 namespace tonnage::store::gc {
+
+// The root that a hint or a cache entry leads to, which is in its own scope. Empty when the object is absent
+// or damaged, or names what cannot be a root.
+std::optional<Key> read_root_pointer(const Store& store, const Item& item);
 
 // Stale hints and cache entries, what crashed pushes left, and the records of old runs that have no
 // artifact. `roots` must have been surveyed after the inventory was taken. Never timing history.

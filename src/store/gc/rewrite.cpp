@@ -12,8 +12,8 @@ namespace tonnage::store::gc {
 namespace {
 
 struct NewPlace {
-  const PackRef* pack;
-  std::uint32_t chunk;
+  const PackRef* pack = nullptr;
+  std::uint32_t chunk = 0;
 };
 
 struct ReadChunk {
@@ -23,7 +23,11 @@ struct ReadChunk {
 
 // As many as could be read. The rest stay where they are, and keep their packs alive.
 std::vector<ReadChunk> read_held_chunks(const Store& store, const PackUse& pack,
-                                        const std::set<std::uint32_t>& wanted) {
+                                        const std::vector<bool>& is_wanted) {
+  std::vector<std::uint32_t> wanted;
+  for (std::uint32_t i = 0; i < is_wanted.size(); ++i) {
+    if (is_wanted[i]) wanted.push_back(i);
+  }
   std::vector<ReadChunk> chunks;
   const auto keep = [&](std::uint32_t index, Bytes plain) {
     ReadChunk& read = chunks.emplace_back(ReadChunk{index});
@@ -32,7 +36,7 @@ std::vector<ReadChunk> read_held_chunks(const Store& store, const PackUse& pack,
     read.encoded.assign(memory.data(), memory.data() + codec::encode(plain, memory));
   };
   try {
-    fetch_chunks(store, pack.ref, pack.table, {wanted.begin(), wanted.end()}, keep);
+    fetch_chunks(store, pack.ref, pack.table, wanted, keep);
   } catch (const MissingPack&) {
     // Another collector got there first.
   } catch (const Error& error) {
@@ -49,9 +53,11 @@ public:
     for (const PackUse* victim : plan.victims()) {
       for (std::uint32_t i = 0; i < victim->table.size(); ++i) {
         if (!victim->used[i]) continue;
-        const auto [holder, chunk] = plan.holder_of(*victim, i);
-        if (!wanted_.contains(holder)) holders_by_scope_[holder->ref.scope].push_back(holder);
-        if (wanted_[holder].insert(chunk).second) total_bytes_ += holder->table[chunk].stored_size;
+        const auto [holder, chunk] = plan.holders().of(*victim, i);
+        const auto [wanted, is_first] = wanted_.try_emplace(holder, holder->table.size());
+        if (is_first) holders_by_scope_[holder->ref.scope].push_back(holder);
+        if (!wanted->second[chunk]) total_bytes_ += holder->table[chunk].stored_size;
+        wanted->second[chunk] = true;
       }
     }
   }
@@ -86,11 +92,9 @@ public:
   }
 
 private:
-  using Place = std::pair<const PackUse*, std::uint32_t>;
-
   void secure_in_scope(const Store& scoped, const std::vector<const PackUse*>& holders) {
     PackUploader uploader(scoped, [](const PackRef&) {});
-    std::vector<std::pair<Place, PackUploader::Place>> copies;
+    std::deque<std::pair<NewPlace*, PackUploader::Place>> copies;
     // A few packs are read ahead, and taken in order so that files stay contiguous.
     const std::size_t most_ahead = std::min<std::size_t>(scoped.backend().concurrency(), 6);
     std::deque<std::future<std::vector<ReadChunk>>> reading;
@@ -100,12 +104,13 @@ private:
         reading.push_back(readers.submit(
             [&, pack = holders[next]] { return read_held_chunks(scoped, *pack, wanted_.at(pack)); }));
       }
+      std::vector<NewPlace>& places = secured_.try_emplace(holder, holder->table.size()).first->second;
       for (const auto& [index, encoded] : reading.front().get()) {
         const StoredChunk& stored = holder->table[index];
         if (holder->is_victim) {
-          copies.emplace_back(Place(holder, index), uploader.add(stored.digest, stored.plain_size, encoded));
+          copies.emplace_back(&places[index], uploader.add(stored.digest, stored.plain_size, encoded));
         } else {
-          secured_[{holder, index}] = {&holder->ref, index};
+          places[index] = {&holder->ref, index};
         }
         on_progress_(done_bytes_ += stored.stored_size, total_bytes_);
       }
@@ -113,24 +118,24 @@ private:
     }
     const std::size_t first_new = new_packs_.size();
     std::ranges::move(uploader.finish(), std::back_inserter(new_packs_));
-    for (const auto& [old_place, copy] : copies)
-      secured_[old_place] = {&new_packs_[first_new + copy.pack], copy.chunk};
+    for (const auto& [place, copy] : copies) *place = {&new_packs_[first_new + copy.pack], copy.chunk};
   }
 
   // A root may have come to use a chunk that was dead when the plan was made.
   [[nodiscard]] std::optional<NewPlace> new_place_of(const PackUse& victim, std::uint32_t chunk) const {
     if (!victim.used[chunk]) return std::nullopt;
-    const Holder holder = plan_.holder_of(victim, chunk);
-    const auto found = secured_.find({holder.pack, holder.chunk});
-    return found != secured_.end() ? std::optional(found->second) : std::nullopt;
+    const Holder holder = plan_.holders().of(victim, chunk);
+    const NewPlace& place = secured_.at(holder.pack)[holder.chunk];
+    return place.pack != nullptr ? std::optional(place) : std::nullopt;
   }
 
   const Store& store_;
   const RewritePlan& plan_;
   const ProgressHandler& on_progress_;
   std::map<std::string, std::vector<const PackUse*>> holders_by_scope_;
-  std::map<const PackUse*, std::set<std::uint32_t>> wanted_;
-  std::map<Place, NewPlace> secured_;  // by the holder's place
+  // By holder, and then by chunk.
+  std::map<const PackUse*, std::vector<bool>> wanted_;
+  std::map<const PackUse*, std::vector<NewPlace>> secured_;  // with no pack where the chunk was not read
   std::deque<PackRef> new_packs_;
   std::uint64_t total_bytes_ = 0;
   std::uint64_t done_bytes_ = 0;

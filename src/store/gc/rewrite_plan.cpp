@@ -41,6 +41,7 @@ void RewritePlan::read_tables(const Store& store, const std::vector<const Survey
   parallel_for(in_order_.size(), store.backend().concurrency(), [&](std::size_t i) {
     PackUse& pack = *in_order_[i];
     pack.table = unless_damaged([&] { return read_pack_table(store, pack.ref); }).value_or(PackTable());
+    pack.table.shrink_to_fit();
     pack.used.resize(pack.table.size());
   });
   std::erase_if(in_order_, [](const PackUse* pack) { return pack->table.empty(); });
@@ -64,16 +65,7 @@ void RewritePlan::choose_holders() {
   std::ranges::stable_sort(by_merit, {}, [](const PackUse* pack) {
     return std::tuple(pack->damaged, pack->ref.scope != main_scope, -share_of(*pack, pack->used_bytes));
   });
-  const auto& in_main = holders_[std::string(main_scope)];
-  for (PackUse* pack : by_merit) {
-    auto& in_own_scope = holders_[pack->ref.scope];
-    for (std::uint32_t i = 0; i < pack->table.size(); ++i) {
-      const StoredChunk& stored = pack->table[i];
-      if (!pack->used[i] || in_main.contains(stored.digest)) continue;
-      if (in_own_scope.emplace(stored.digest, Holder{pack, i}).second)
-        pack->needed_bytes += stored.footprint();
-    }
-  }
+  holders_ = Holders(std::move(by_merit));
 }
 
 void RewritePlan::choose_victims() {
@@ -102,13 +94,6 @@ const PackUse* RewritePlan::find_victim(const PackRef& ref) const {
   const auto found = packs_.find(ref.key());
   return found != packs_.end() && found->second.is_victim && found->second.ref == ref ? &found->second
                                                                                       : nullptr;
-}
-
-Holder RewritePlan::holder_of(const PackUse& pack, std::uint32_t chunk) const {
-  const chunk::Digest& digest = pack.table[chunk].digest;
-  const auto& in_own_scope = holders_.at(pack.ref.scope);
-  const auto own = in_own_scope.find(digest);
-  return own != in_own_scope.end() ? own->second : holders_.at(std::string(main_scope)).at(digest);
 }
 
 }  // namespace tonnage::store::gc

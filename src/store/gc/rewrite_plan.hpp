@@ -3,27 +3,12 @@
 
 #include <map>
 #include <set>
-#include <unordered_map>
 #include <vector>
 
+#include "store/gc/holders.hpp"
 #include "store/gc/inventory.hpp"
 
 namespace tonnage::store::gc {
-
-struct PackUse {
-  PackRef ref;
-  PackTable table;
-  std::vector<bool> used;  // for each chunk, by some version
-  bool damaged = false;
-  std::uint64_t used_bytes = 0;
-  std::uint64_t needed_bytes = 0;  // of the used chunks that this pack is the holder of
-  bool is_victim = false;          // to be rewritten
-};
-
-struct Holder {
-  PackUse* pack;
-  std::uint32_t chunk;
-};
 
 class RewritePlan {
 public:
@@ -38,8 +23,7 @@ public:
   // Null unless the reference is to a victim, and is the true one: an untrusted root may say anything.
   [[nodiscard]] const PackUse* find_victim(const PackRef& ref) const;
 
-  // The one copy to keep of a used chunk of `pack`: in main, or else in that pack's own scope.
-  [[nodiscard]] Holder holder_of(const PackUse& pack, std::uint32_t chunk) const;
+  [[nodiscard]] const Holders& holders() const { return holders_; }
 
 private:
   void read_tables(const Store& store, const std::vector<const SurveyedRoot*>& roots);
@@ -48,7 +32,7 @@ private:
   void choose_victims();
 
   std::map<Key, PackUse> packs_;
-  std::map<std::string, std::unordered_map<chunk::Digest, Holder, chunk::DigestHash>> holders_;  // by scope
+  Holders holders_;
   std::vector<PackUse*> in_order_;
   std::vector<PackUse*> victims_;
 };
