@@ -4,7 +4,6 @@
 #include <set>
 #include <shared_mutex>
 #include <utility>
-#include <vector>
 
 #include "base/text.hpp"
 
@@ -65,20 +64,32 @@ void register_secret(std::string_view value) {
   }
 }
 
-void register_url_passwords(std::string_view text) {
+std::vector<std::string_view> find_url_passwords(std::string_view text) {
   constexpr std::string_view mark = "://";
   // A lone user such as "ubuntu" is no token.
   constexpr std::size_t shortest_token = 20;
+  std::vector<std::string_view> found;
+  const auto read_login = [&](std::string_view login) {
+    const std::string_view user = login.substr(0, login.find(':'));
+    if (user.size() >= shortest_token) found.push_back(user);
+    if (user.size() < login.size()) found.push_back(login.substr(user.size() + 1));
+  };
   for (std::size_t at = 0; (at = text.find(mark)) != std::string_view::npos;) {
     text.remove_prefix(at + mark.size());
     const std::string_view authority = text.substr(0, text.find_first_of("/ \n"));
-    const std::size_t end = authority.rfind('@');
-    if (end == std::string_view::npos) continue;
-    const std::size_t colon = authority.find(':');
-    const std::string_view user = authority.substr(0, std::min(colon, end));
-    if (user.size() >= shortest_token) register_secret(user);
-    if (colon < end) register_secret(authority.substr(colon + 1, end - colon - 1));
+    const std::size_t last = authority.rfind('@');
+    if (last == std::string_view::npos) continue;
+    read_login(authority.substr(0, last));
+    // People leave an @ unescaped in a password, but there may also be one in a query, or in the list or
+    // JSON that holds the URL.
+    const std::size_t host_end = authority.find_first_of("?#,;\"'\t\r", authority.find('@'));
+    if (host_end < last) read_login(authority.substr(0, authority.rfind('@', host_end)));
   }
+  return found;
+}
+
+void register_url_passwords(std::string_view text) {
+  for (const std::string_view password : find_url_passwords(text)) register_secret(password);
 }
 
 bool is_secret_name(std::string_view name) {

@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tonnage {
 
@@ -10,7 +11,11 @@ namespace tonnage {
 // Safe to call from many threads.
 void register_secret(std::string_view value);
 
-// Registers the password, or the lone token, in each scheme://user:password@host of `text`.
+// The password, and the user if that is long enough to be a token, in each scheme://user:password@host of
+// `text`. Where it is unclear which @ ends a password, each likely reading is given.
+std::vector<std::string_view> find_url_passwords(std::string_view text);
+
+// Registers all of those.
 void register_url_passwords(std::string_view text);
 
 // Whether a variable's name marks it as a secret, as HF_TOKEN and DB_PASSWORD do.

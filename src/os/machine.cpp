@@ -18,12 +18,9 @@ std::string read_cgroup_file(std::string_view name) {
 std::size_t measure_cores() {
   cpu_set_t allowed;
   const bool known = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0;
-  std::size_t cores = known ? CPU_COUNT(&allowed) : ::sysconf(_SC_NPROCESSORS_ONLN);
-  const std::string limit = read_cgroup_file("cpu.max");
-  const auto quota = leading_number(limit);
-  const auto period = leading_number(split(limit, ' ').back());
-  if (quota && period > 0) cores = std::min<std::size_t>(cores, (*quota + *period - 1) / *period);
-  return std::max<std::size_t>(cores, 1);
+  const std::uint64_t cores = known ? CPU_COUNT(&allowed) : ::sysconf(_SC_NPROCESSORS_ONLN);
+  const std::uint64_t quota = parse_cpu_quota(read_cgroup_file("cpu.max")).value_or(cores);
+  return std::max<std::uint64_t>(std::min(cores, quota), 1);
 }
 
 }  // namespace

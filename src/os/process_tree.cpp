@@ -19,20 +19,14 @@ struct Process {
 
 // Parents come before their children.
 std::vector<Process> descendants(pid_t ancestor) {
-  // Positions in /proc/PID/stat, counted from the field after the program's name.
-  constexpr std::size_t parent_field = 1;
-  constexpr std::size_t resident_pages_field = 21;
-
   std::multimap<pid_t, Process> children;
   for (const DirectoryEntry& entry : list_directory("/proc")) {
     const auto id = parse_unsigned(entry.name);
     if (!id) continue;
-    const std::string status = read_kernel_file(fmt::format("/proc/{}/stat", *id));
-    const auto fields = split(trim(split(status, ')').back()), ' ');
-    if (fields.size() <= resident_pages_field) continue;
-    const std::uint64_t pages = parse_unsigned(fields[resident_pages_field]).value_or(0);
-    children.emplace(parse_unsigned(fields[parent_field]).value_or(0),
-                     Process{static_cast<pid_t>(*id), pages * ::sysconf(_SC_PAGESIZE)});
+    const auto status = parse_process_status(read_kernel_file(fmt::format("/proc/{}/stat", *id)));
+    if (!status) continue;
+    children.emplace(status->parent,
+                     Process{static_cast<pid_t>(*id), status->resident_pages * ::sysconf(_SC_PAGESIZE)});
   }
   std::vector<Process> found{{ancestor, 0}};
   for (std::size_t next = 0; next < found.size(); ++next) {

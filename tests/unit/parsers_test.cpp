@@ -2,6 +2,8 @@
 #include "backend/s3/credentials/issuer.hpp"
 #include "backend/s3/credentials/trust_policy.hpp"
 #include "backend/s3/encoding.hpp"
+#include "base/secrets.hpp"
+#include "os/proc.hpp"
 #include "store/root.hpp"
 #include "support.hpp"
 
@@ -23,6 +25,21 @@ TEST(Parsers, AStoredIntegerMustBeWholeAndFitItsMember) {
     EXPECT_THAT([&] { parse_json(fields).get<store::RootHeader>(); }, throws(ErrorKind::damaged)) << fields;
   }
   EXPECT_EQ(parse_json(R"({"bytes":18446744073709551615})").get<store::RootHeader>().bytes, UINT64_MAX);
+}
+
+TEST(Parsers, APasswordInAUrlIsFoundBesideAnotherAtSign) {
+  for (const char* text : {"https://me:p@ssword@host", "https://me:p@ssword@host?mail=a@b",
+                           R"({"db":"redis://me:p@ssword@host","mail":"a@b"})"}) {
+    EXPECT_THAT(find_url_passwords(text), testing::Contains("p@ssword")) << text;
+  }
+  EXPECT_THAT(find_url_passwords("https://me:a@b#c@host"), testing::Contains("a@b#c"));
+  EXPECT_THAT(find_url_passwords("ssh://git@host:22/a:b@c"), testing::IsEmpty());
+}
+
+TEST(Parsers, ACpuQuotaIsRoundedUpWithoutOverflow) {
+  EXPECT_EQ(os::parse_cpu_quota("150000 100000\n"), 2U);
+  EXPECT_EQ(os::parse_cpu_quota("18446744073709551615 2\n"), 1ULL << 63);
+  EXPECT_FALSE(os::parse_cpu_quota("max 100000\n"));
 }
 
 }  // namespace

@@ -1,19 +1,18 @@
 #include "backend/s3/s3_backend.hpp"
 
 #include "backend/s3/listing.hpp"
+#include "backend/s3/location.hpp"
 #include "backend/s3/multipart.hpp"
 #include "backend/s3/reading.hpp"
 #include "backend/s3/writing.hpp"
-#include "base/text.hpp"
 
 namespace tonnage::backend {
 namespace {
 
 class S3Backend final : public Backend {
 public:
-  // `prefix` is empty, or ends in a slash.
-  S3Backend(std::string bucket, std::string prefix)
-      : bucket_(std::move(bucket), s3::Settings::load()), prefix_(std::move(prefix)) {}
+  explicit S3Backend(s3::Location location)
+      : bucket_(std::move(location.bucket), s3::Settings::load()), prefix_(std::move(location.prefix)) {}
 
   std::optional<ObjectInfo> stat(const Key& key) override {
     const auto head = s3::head_object(bucket_, prefix_ + key);
@@ -75,30 +74,10 @@ private:
   const std::string prefix_;
 };
 
-bool is_bucket_name(std::string_view name) {
-  const auto allowed = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '-' || c == '.' || c == '_';
-  };
-  return !name.empty() && name[0] != '.' && std::ranges::all_of(name, allowed);
-}
-
 }  // namespace
 
 std::unique_ptr<Backend> open_bucket(const std::string& location) {
-  const auto refuse = [&](std::string_view problem) {
-    return Error(ErrorKind::usage, "{} is not a store: {}", quote(location), problem)
-        .with_hint("write it like s3://BUCKET/PREFIX; set AWS_ENDPOINT_URL for another S3 service");
-  };
-  const auto segments = split(std::string_view(location).substr(std::string_view("s3://").size()), '/');
-  if (!is_bucket_name(segments.front())) throw refuse("it does not name a bucket");
-  if (printable(location) != location) throw refuse("it is not printable UTF-8 text");
-  std::string prefix;
-  for (const std::string_view segment : std::span(segments).subspan(1)) {
-    // Proxies and some stores would resolve these, and so write outside the prefix.
-    if (segment == "." || segment == "..") throw refuse("its prefix has a '.' or '..' in it");
-    if (!segment.empty()) prefix.append(segment).append("/");
-  }
-  return std::make_unique<S3Backend>(std::string(segments.front()), std::move(prefix));
+  return std::make_unique<S3Backend>(s3::Location::parse(location));
 }
 
 }  // namespace tonnage::backend

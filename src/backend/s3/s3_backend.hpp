@@ -5,8 +5,7 @@
 
 namespace tonnage::backend {
 
-// `location` is s3://BUCKET or s3://BUCKET/PREFIX, where the prefix is literal text with no escapes. The
-// endpoint and the credentials come from the usual AWS settings.
+// `location` is as s3::Location reads it. The endpoint and the credentials come from the usual AWS settings.
 std::unique_ptr<Backend> open_bucket(const std::string& location);
 
 }  // namespace tonnage::backend

@@ -45,9 +45,9 @@ std::string accept_secret(std::string_view value, std::string_view source) {
   return header_value(value, source);
 }
 
-Credentials accept_credentials(Credentials credentials) {
-  credentials.secret_key = accept_secret(credentials.secret_key, credentials.source);
-  credentials.session_token = accept_secret(credentials.session_token, credentials.source);
+Credentials check_credentials(Credentials credentials) {
+  credentials.secret_key = header_value(credentials.secret_key, credentials.source);
+  credentials.session_token = header_value(credentials.session_token, credentials.source);
   credentials.access_key = header_value(credentials.access_key, credentials.source);
   if (credentials.access_key.empty() || credentials.secret_key.empty()) {
     throw Error(ErrorKind::unreachable, "the credentials from {} lack the {}", credentials.source,
@@ -56,14 +56,20 @@ Credentials accept_credentials(Credentials credentials) {
   return credentials;
 }
 
-Credentials credentials_from_json(const std::string& text, std::string source) {
+Credentials accept_credentials(Credentials credentials) {
+  register_secret(credentials.secret_key);
+  register_secret(credentials.session_token);
+  return check_credentials(std::move(credentials));
+}
+
+Credentials parse_credentials_json(const std::string& text, std::string source) {
   if (!is_json_object(text)) throw Error(ErrorKind::unreachable, "{} did not give a JSON object", source);
   const std::string token = json_text(text, "SessionToken");
-  return accept_credentials({.access_key = json_text(text, "AccessKeyId"),
-                             .secret_key = json_text(text, "SecretAccessKey"),
-                             .session_token = token.empty() ? json_text(text, "Token") : token,
-                             .expiry = parse_iso_time(json_text(text, "Expiration")),
-                             .source = std::move(source)});
+  return {.access_key = json_text(text, "AccessKeyId"),
+          .secret_key = json_text(text, "SecretAccessKey"),
+          .session_token = token.empty() ? json_text(text, "Token") : token,
+          .expiry = parse_iso_time(json_text(text, "Expiration")),
+          .source = std::move(source)};
 }
 
 std::string json_text(const std::string& text, const std::string& name) {

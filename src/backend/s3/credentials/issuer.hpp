@@ -33,11 +33,14 @@ private:
 // Trims a token, has it masked from now on, and refuses one that could not go into a header.
 std::string accept_secret(std::string_view value, std::string_view source);
 
-// The same for a set of keys, which must be complete.
+// Trims a set of keys, and refuses one that is incomplete or could not go into a header.
+Credentials check_credentials(Credentials credentials);
+
+// The same, and has its secrets masked from now on.
 Credentials accept_credentials(Credentials credentials);
 
-// From the JSON of a credential_process or a metadata service.
-Credentials credentials_from_json(const std::string& text, std::string source);
+// The JSON of a credential_process or a metadata service. The result is still to be accepted.
+Credentials parse_credentials_json(const std::string& text, std::string source);
 
 // The member `name` of a JSON object, as text. Empty when there is none, or `text` is not JSON.
 std::string json_text(const std::string& text, const std::string& name);

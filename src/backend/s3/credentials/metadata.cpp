@@ -30,7 +30,7 @@ Credentials fetch_credentials(IssuerClient& issuers, const HttpRequest& request,
   if (!response.ok()) {
     throw Error(ErrorKind::unreachable, "{} gave no credentials (HTTP {})", source, response.status);
   }
-  return credentials_from_json(response.body, source);
+  return accept_credentials(parse_credentials_json(response.body, source));
 }
 
 }  // namespace

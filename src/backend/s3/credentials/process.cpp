@@ -67,7 +67,7 @@ Credentials from_process(const std::string& command_line, const std::string& sou
     throw Error(ErrorKind::unreachable, "{}, {}, {}{}", source, quote(command.arguments[0]),
                 describe_ending(outcome), last_line.empty() ? "" : ": " + last_line);
   }
-  Credentials credentials = credentials_from_json(output, source);
+  Credentials credentials = accept_credentials(parse_credentials_json(output, source));
   if (json_text(output, "Version") != "1") {
     throw Error(ErrorKind::unreachable, "{} did not print \"Version\": 1", source);
   }

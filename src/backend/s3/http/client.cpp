@@ -161,8 +161,8 @@ private:
       long status = 0;
       curl_easy_getinfo(easy_.get(), CURLINFO_RESPONSE_CODE, &status);
       response_ = {.status = static_cast<int>(status)};
-    } else if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
-      response_.headers[to_lower(line.substr(0, colon))] = trim(line.substr(colon + 1));
+    } else {
+      response_.add_header_line(line);
     }
     return bytes.size();
   }
@@ -238,6 +238,12 @@ private:
 std::string HttpResponse::header(const std::string& name) const {
   const auto found = headers.find(name);
   return found != headers.end() ? found->second : "";
+}
+
+void HttpResponse::add_header_line(std::string_view line) {
+  const std::size_t colon = line.find(':');
+  if (colon != std::string_view::npos)
+    headers[to_lower(line.substr(0, colon))] = trim(line.substr(colon + 1));
 }
 
 HttpClient::HttpClient(std::optional<std::string> ca_bundle) : authorities_(std::move(ca_bundle)) {

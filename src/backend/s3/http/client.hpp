@@ -40,6 +40,9 @@ struct HttpResponse {
 
   // Empty when absent.
   [[nodiscard]] std::string header(const std::string& name) const;
+
+  // Ignores a line that is not "Name: value". The last value of a name stands.
+  void add_header_line(std::string_view line);
 };
 
 // Takes the body of a 2xx reply piece by piece, once the status and headers are known.
