@@ -16,16 +16,13 @@ namespace {
 // Starts each input. A few bytes must stand for a whole chunk or file, which the fuzzer could not spell out.
 struct Recipe {
   std::uint32_t size = 0;
-  std::uint16_t halvings = 0;  // of the size, so that most inputs are quick
-  std::uint16_t instruction_set = 0;
+  std::uint32_t instruction_set = 0;
   std::uint64_t noisy_bits = 0;   // of every eight bytes; like those of a mantissa
   std::uint64_t skewed_bits = 0;  // set one time in eight; like those of an exponent
 
-  [[nodiscard]] std::size_t size_up_to(std::size_t most) const { return 1 + (size % most >> halvings % 16); }
-
   // `pattern` over and over, with the chosen bits flipped at random.
-  [[nodiscard]] std::vector<std::uint8_t> grow(Bytes pattern, std::size_t most) const {
-    std::vector<std::uint8_t> data(size_up_to(most));
+  [[nodiscard]] std::vector<std::uint8_t> grow(Bytes pattern) const {
+    std::vector<std::uint8_t> data(size);
     for (std::size_t at = 0; !pattern.empty() && at < data.size(); at += pattern.size()) {
       std::memcpy(&data[at], pattern.data(), std::min(pattern.size(), data.size() - at));
     }
@@ -45,11 +42,20 @@ void use_instruction_set(std::size_t choice) {
   hwy::SetSupportedTargetsForTest(available[choice % available.size()]);
 }
 
-template <void (*Check)(const Recipe&, Bytes)>
+constexpr std::size_t always_allowed_size = 8 * kib;
+
+// A large size takes a hundred times as long as a small one and reaches little more, yet a corpus drifts
+// towards large ones. So an input's hash draws its limit, and a mutation cannot inherit that.
+std::size_t draw_size_limit(std::string_view input, std::size_t most) {
+  return std::max(always_allowed_size, most / (1 + std::hash<std::string_view>()(input) % 256));
+}
+
+template <void (*Check)(const Recipe&, Bytes), std::size_t MostSize>
 void with_recipe(std::string_view input) {
   if (input.size() < sizeof(Recipe)) return;
   BinaryReader in(bytes_of(input));
-  const auto recipe = in.number<Recipe>();
+  auto recipe = in.number<Recipe>();
+  recipe.size = 1 + (recipe.size - 1) % draw_size_limit(input, MostSize);
   use_instruction_set(recipe.instruction_set);
   Check(recipe, in.rest());
 }
@@ -69,14 +75,14 @@ std::vector<std::uint8_t> encoding_of(Bytes plain) {
 
 void check_decoder(const Recipe& recipe, Bytes encoded) {
   accepted(ErrorKind::damaged, [&] {
-    std::vector<std::uint8_t> plain(recipe.size_up_to(codec::max_plain_size));
+    std::vector<std::uint8_t> plain(recipe.size);
     codec::decode(encoded, plain);
     return plain;
   });
 }
 
 void check_round_trip(const Recipe& recipe, Bytes pattern) {
-  const auto plain = recipe.grow(pattern, codec::max_plain_size);
+  const auto plain = recipe.grow(pattern);
   const auto encoded = encoding_of(plain);
   std::vector<std::uint8_t> decoded(plain.size());
   codec::decode(encoded, decoded);
@@ -92,7 +98,7 @@ std::vector<chunk::Span> cut_part(Bytes file, chunk::Span part) {
 }
 
 void check_cutter(const Recipe& recipe, Bytes pattern) {
-  const auto file = recipe.grow(pattern, 3 * chunk::max_chunk_size);
+  const auto file = recipe.grow(pattern);
   const auto chunks = cut_part(file, {0, file.size()});
   std::uint64_t end = 0;
   for (const chunk::Span span : chunks) {
@@ -111,9 +117,9 @@ void check_cutter(const Recipe& recipe, Bytes pattern) {
 }  // namespace
 
 std::vector<Subject> codec_subjects() {
-  Subject decoder{with_recipe<check_decoder>};
-  Subject round_trip{with_recipe<check_round_trip>};
-  Subject cutter{with_recipe<check_cutter>};
+  Subject decoder{with_recipe<check_decoder, codec::max_plain_size>};
+  Subject round_trip{with_recipe<check_round_trip, codec::max_plain_size>};
+  Subject cutter{with_recipe<check_cutter, 3 * chunk::max_chunk_size>};
   const Bytes pattern = bytes_of("<<<<<<<<");
   for (Recipe recipe : std::vector<Recipe>{
            {.noisy_bits = 0, .skewed_bits = 0},
@@ -123,11 +129,13 @@ std::vector<Subject> codec_subjects() {
            {.noisy_bits = 0x80ff000080ff0000, .skewed_bits = 0x0f0000000f000000},  // like widened bf16
            {.noisy_bits = 0x0f0f0f0f0f0f0f0f, .skewed_bits = 0xf0f0f0f0f0f0f0f0},  // like int8
        }) {
-    for (const std::uint32_t size : {40, 5000, 20'000}) {
+    for (const std::uint32_t size : {40, 1000, 8000}) {
       recipe.size = size;
-      decoder.seeds.push_back(recipe_seed(recipe, encoding_of(recipe.grow(pattern, codec::max_plain_size))));
+      decoder.seeds.push_back(recipe_seed(recipe, encoding_of(recipe.grow(pattern))));
       round_trip.seeds.push_back(recipe_seed(recipe, pattern));
     }
+    recipe.size = codec::max_plain_size;
+    round_trip.seeds.push_back(recipe_seed(recipe, pattern));
     recipe.size = 2 * chunk::max_chunk_size;
     cutter.seeds.push_back(recipe_seed(recipe, pattern));
   }

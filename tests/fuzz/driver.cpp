@@ -6,6 +6,9 @@
 #include "subject.hpp"
 
 namespace tonnage::fuzz {
+
+std::vector<Subject> FUZZ_SUBJECTS();  // NOLINT(readability-identifier-naming)
+
 namespace {
 
 const std::vector<Subject>& subjects() {

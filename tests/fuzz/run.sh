@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # usage: tests/fuzz/run.sh [SECONDS] [TARGET...]
-# Builds the fuzz targets (codec, store, text, s3) and runs each for SECONDS. Corpora grow from run to run
-# under build/fuzz. To repeat a fault, give the target's binary the input that its log names.
+# Builds the targets, by default all that CMakeLists.txt adds, and runs each for SECONDS, as many side by side
+# as there are cores. Corpora grow from run to run under build/fuzz. To repeat a fault, give the target's
+# binary the input that its log names.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 # shellcheck source=scripts/install.sh
@@ -12,8 +13,8 @@ if [[ ${1:-} =~ ^[1-9][0-9]*$ ]]; then
   seconds=$1
   shift
 fi
-(($#)) || set -- codec store text s3
 targets=("${@#fuzz_}")
+(($#)) || mapfile -t targets < <(sed -n 's/^add_fuzz_target(\([a-z0-9_]*\).*/\1/p' tests/fuzz/CMakeLists.txt)
 work=build/fuzz
 
 fuzz() {
@@ -37,8 +38,7 @@ install_debian "${build_packages[@]}" clang-16 libclang-rt-16-dev llvm-16
 cmake --preset fuzz --log-level=WARNING >/dev/null
 cmake --build "$work" --target "${targets[@]/#/fuzz_}"
 
-status=0
-for target in "${targets[@]}"; do
-  fuzz "$target" || status=1
-done
-exit "$status"
+export -f fuzz
+export seconds work
+# shellcheck disable=SC2016
+printf '%s\n' "${targets[@]}" | xargs --max-procs="$(nproc)" --max-args=1 bash -c 'fuzz "$1"' fuzz

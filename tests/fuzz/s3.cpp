@@ -91,7 +91,6 @@ void check_url(std::string_view input) {
   s3::is_safe_container_endpoint(*url);
 }
 
-// Not through credentials_from_json, which would have every input masked for the rest of the run.
 void check_issued_json(std::string_view input) {
   const std::string text(input);
   const bool is_object = s3::is_json_object(text);

@@ -7,12 +7,18 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/text.hpp"
+
 namespace tonnage::fuzz {
 
 void require(bool holds, std::string_view promise) {
   if (holds) return;
   fmt::print(stderr, "broken promise: {}\n", promise);
   std::abort();
+}
+
+bool is_printable(std::string_view text) {
+  return printable(text) == text;
 }
 
 std::pair<std::string, std::string> split_first_line(std::string_view input) {

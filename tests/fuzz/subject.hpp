@@ -1,4 +1,8 @@
 // What a fuzz target is made of. An input's first byte picks a subject, which is given the rest.
+//
+// The target NAME is a line in CMakeLists.txt and the file NAME.cpp, which defines
+// `std::vector<Subject> NAME_subjects()`. Append to that list: a kept corpus knows a subject only by its
+// position.
 #pragma once
 
 #include <optional>
@@ -18,12 +22,6 @@ struct Subject {
   std::vector<std::string> seeds;
 };
 
-// One for each target. Append to these: a kept corpus knows a subject only by its position.
-std::vector<Subject> codec_subjects();
-std::vector<Subject> store_subjects();
-std::vector<Subject> text_subjects();
-std::vector<Subject> s3_subjects();
-
 // Aborts, so that libFuzzer keeps the input, unless the promise holds.
 void require(bool holds, std::string_view promise);
 
@@ -37,6 +35,8 @@ auto accepted(ErrorKind refusal, const Parse& parse) -> std::optional<decltype(p
     return std::nullopt;
   }
 }
+
+bool is_printable(std::string_view text);
 
 // What stands before and after the first line end.
 std::pair<std::string, std::string> split_first_line(std::string_view input);

@@ -55,10 +55,6 @@ subprocess.CalledProcessError: returned 1
 constexpr const char* sample_event = R"({"repository":{"default_branch":"main"},"pull_request":{"number":7,
 "head":{"sha":"0a","repo":{"full_name":"a/b","fork":true}},"base":{"repo":{"full_name":"c/b"}}}})";
 
-bool is_printable(std::string_view text) {
-  return printable(text) == text;
-}
-
 void check_project(std::string_view input) {
   const auto expanded = accepted(ErrorKind::usage, [&] {
     return matrix::expand(matrix::parse_project(std::string(input), "tonnage.yaml"), "x86_64");
