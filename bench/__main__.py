@@ -84,7 +84,9 @@ def run_plan(plan: dict[str, Settings]) -> None:
 
 
 def main() -> None:
-    os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_UPDATE_CHECK="1")
+    os.environ.update(
+        HF_HUB_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_UPDATE_CHECK="1", ORT_DISABLE_TELEMETRY="1"
+    )
     # Unwinding is what stops the servers and removes the namespaces.
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda number, _: sys.exit(128 + number))

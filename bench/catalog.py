@@ -7,6 +7,7 @@ from bench.report import Report
 from bench.settings import Settings
 
 ON_S3 = ("tonnage", "s5cmd", "aws", "restic")
+EXPORTERS = ("onnxruntime", "gguf")
 
 
 @dataclass(frozen=True)
@@ -24,12 +25,12 @@ SUITES = {
     "directory": Suite("transfer", ("tonnage", "hf_xet", "cp")),
     "latency": Suite("transfer", ("tonnage", "s5cmd"), ("minio",)),
     "codec": Suite("codec", ("tonnage", "zipnn", "openzl")),
-    "formats": Suite("formats", programs=("zstd",)),
+    "formats": Suite("formats", programs=("zstd", *EXPORTERS)),
     "generations": Suite("scale", programs=("minio",)),
-    "stores": Suite("stores", rounds=5),
+    "stores": Suite("stores", programs=("minio",), rounds=5),
     "large": Suite("scale", rounds=1),
     "files": Suite("scale", ("tonnage", "cp")),
-    "week": Suite("week", (*ON_S3, "hf_xet"), ("minio",), rounds=1),
+    "week": Suite("week", (*ON_S3, "hf_xet"), ("minio", *EXPORTERS), rounds=1),
 }
 
 GROUPS = {"scale": ["generations", "stores", "large", "files"]}

@@ -19,7 +19,7 @@ VERSION_ARGUMENTS = {
     "cp": "--version",
     "zstd": "--version",
 }
-PYTHON_PACKAGES = {"hf_xet", "zipnn", "openzl"}
+PYTHON_PACKAGES = {"hf_xet", "zipnn", "openzl", "onnxruntime", "gguf"}
 
 
 def hardware() -> str:

@@ -14,6 +14,11 @@ OUTPUT = BUILD / "bench"
 MEMORY = Path("/dev/shm")
 
 
+def rotated(contenders: Sequence[str], turn: int) -> list[str]:
+    first = turn % len(contenders)
+    return [*contenders[first:], *contenders[:first]]
+
+
 @dataclass(frozen=True)
 class Settings:
     size: int
@@ -27,9 +32,8 @@ class Settings:
 
     def interleaved(self, contenders: Sequence[str]) -> Iterator[str]:
         """Each contender once a round. The order rotates, so that a machine's drift favours none."""
-        for first in range(self.rounds):
-            for turn in range(len(contenders)):
-                yield contenders[(first + turn) % len(contenders)]
+        for turn in range(self.rounds):
+            yield from rotated(contenders, turn)
 
     @contextmanager
     def scratch(self, on_disk: bool = False) -> Iterator[Path]:

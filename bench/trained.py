@@ -1,8 +1,7 @@
-"""Trained weights from Hugging Face, and light exporters for them. Needs requirements-full.txt."""
+"""Trained weights from Hugging Face. Needs requirements-full.txt."""
 
 from pathlib import Path
 
-import gguf
 import numpy as np
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
@@ -12,6 +11,7 @@ from bench.process import BenchError
 from examples.demo.export import Tensors
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+ONNX_MINILM = "Xenova/all-MiniLM-L6-v2"
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"  # trained and published in bf16
 
 
@@ -37,20 +37,4 @@ def to_fp16(tensors: Tensors) -> Tensors:
 
 
 def write_safetensors(tensors: Tensors, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
     save_file(tensors, path)
-
-
-def write_gguf(tensors: Tensors, quantisation: str, path: Path) -> None:
-    """As in llama.cpp, matrices are quantised and vectors stay fp32."""
-    kind = gguf.GGMLQuantizationType[quantisation]
-    writer = gguf.GGUFWriter(path, "llama")
-    for name, tensor in tensors.items():
-        if tensor.ndim == 2:
-            writer.add_tensor(name, gguf.quantize(tensor, kind), raw_dtype=kind)
-        else:
-            writer.add_tensor(name, tensor)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()

@@ -3,11 +3,12 @@
 import shutil
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 from bench import trained
 from bench.client import Contents, new_client
+from bench.exporters import Gguf, Onnx
 from bench.files import warm_memory
 from bench.peers import Version
 from bench.process import Command, run_timed
@@ -17,7 +18,6 @@ from bench.settings import BUILD, MIB, Settings
 from bench.sites import Site
 from examples.demo.export import to_int8
 
-ONNX_MINILM = "Xenova/all-MiniLM-L6-v2"
 JUDGED_OVER = 16 * MIB
 
 # Writes one file of weights at the path given.
@@ -29,8 +29,7 @@ def _published(model: str, file: str = "model.safetensors") -> Maker:
 
 
 def _makers() -> dict[str, Maker]:
-    load = cache(trained.load)
-    minilm, smollm = partial(load, trained.MINILM), partial(load, trained.SMOLLM)
+    minilm = partial(trained.load, trained.MINILM)
     # What `scripts/dev executorch` left, if it has been run, in directories named MODEL/CONFIG.
     programs = {
         f"{path.parent.parent.name[:24]}, .pte {path.parent.name}": partial(shutil.copyfile, path)
@@ -38,14 +37,14 @@ def _makers() -> dict[str, Maker]:
     }
     return {
         "SmolLM2-135M, safetensors bf16": _published(trained.SMOLLM),
-        "SmolLM2-135M, GGUF Q8_0": lambda path: trained.write_gguf(smollm(), "Q8_0", path),
-        "SmolLM2-135M, GGUF Q4_0": lambda path: trained.write_gguf(smollm(), "Q4_0", path),
+        "SmolLM2-135M, GGUF Q8_0": Gguf("Q8_0").write,
+        "SmolLM2-135M, GGUF Q4_0": Gguf("Q4_0").write,
         "MiniLM, safetensors fp32": _published(trained.MINILM),
         "MiniLM, safetensors fp16": lambda path: trained.write_safetensors(trained.to_fp16(minilm()), path),
         "MiniLM, safetensors int8": lambda path: trained.write_safetensors(to_int8(minilm()), path),
-        "MiniLM, ONNX fp32": _published(ONNX_MINILM, "onnx/model.onnx"),
-        "MiniLM, ONNX int8": _published(ONNX_MINILM, "onnx/model_quantized.onnx"),
-        "MiniLM, ONNX int4": _published(ONNX_MINILM, "onnx/model_q4.onnx"),
+        "MiniLM, ONNX fp32": _published(trained.ONNX_MINILM, "onnx/model.onnx"),
+        "MiniLM, ONNX int8": _published(trained.ONNX_MINILM, "onnx/model_quantized.onnx"),
+        "MiniLM, ONNX int4": Onnx("int4").write,
         "Whisper tiny, safetensors fp32": _published("openai/whisper-tiny"),
         "ResNet-18, safetensors fp32": _published("timm/resnet18.a1_in1k"),
         **programs,

@@ -1,21 +1,25 @@
-"""Every command, on a directory store of 10 artifacts and on one of 10,000."""
+"""Every command, on a store of 10 artifacts and on one of 10,000."""
 
 import json
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
-from bench import generated
-from bench.client import Contents
-from bench.files import warm_memory
-from bench.process import Command, Word, run_timed, run_together
+from bench import generated, links
+from bench.client import Client, Contents
+from bench.peers import Tonnage, Version
+from bench.process import Command, Word, run, run_timed, run_together
+from bench.proxy import Shape
 from bench.report import Report, at_most, count, seconds, table, times
 from bench.samples import Sample, Samples
 from bench.settings import Settings
+from bench.sites import Bucket, Site, minio
 
 FEW, MANY = 10, 10_000
 CELL = "model-1/echo"
 FILLING_RUN = "filling"
+IN_DIRECTORY, ON_MINIO = "in a directory", "on MinIO"
 
 COMMANDS: Mapping[str, Sequence[str]] = {
     "plan": ["plan"],
@@ -60,11 +64,38 @@ def _fill(project: Path, cells: int) -> Path:
     return project
 
 
-def _transfer(command: Command, memory: int) -> Sample:
-    """A directory has no wire to watch, so these requests are by tonnage's own count."""
-    warm_memory(memory)
-    usage, output = run_timed(command)
-    return Sample(**vars(usage), requests=json.loads(output)["requests"])
+def _copy_artifacts(store: Path, bucket: Bucket, location: str) -> None:
+    """What pushes alone would have left: copying the cells' records and timings too would take longer."""
+    bucket.administer("cp", str(store / "tonnage.json"), f"{location}/")
+    for folder in ("main/packs/", "main/roots/", "main/hints/"):
+        bucket.administer("--log=error", "--numworkers=16", "cp", f"{store}/{folder}", f"{location}/{folder}")
+    # Or a copy that tonnage cannot see would pass for a large store.
+    run(bucket.within_reach(Tonnage(bucket, location).pull(Version(CELL, FILLING_RUN), Path("pulled"))))
+
+
+def _measure(settings: Settings, projects: Mapping[str, Path], bucket: Bucket, samples: Samples) -> None:
+    with ExitStack() as stack:
+        peers = {}
+        for label, project in projects.items():
+            directory, location = project / ".tonnage", stack.enter_context(bucket.empty_store())
+            _copy_artifacts(directory, bucket, location)
+            peers[label] = {
+                IN_DIRECTORY: Tonnage(Site(project), str(directory)),
+                ON_MINIO: Tonnage(bucket, location),
+            }
+        for turn, label in enumerate(settings.interleaved(list(projects))):
+            with settings.scratch() as work:
+                # Every store gets the same new weights in a round, under a new name.
+                name = f"new-{turn // len(projects)}"
+                model = generated.export(work / "model", settings.size // 16, seed=name)
+                version, expected = Version(name, run=name), Contents.of(model)
+                for place, peer in peers[label].items():
+                    client = Client(peer, work)
+                    samples.add(f"push {place}", label, client.push(version, model))
+                    samples.add(f"pull {place}", label, client.pull(version, expected))
+            for step, words in COMMANDS.items():
+                usage, _ = run_timed(_tonnage(projects[label], *words))
+                samples.add(step, label, Sample(**vars(usage)))
 
 
 def stores(settings: Settings) -> Report:
@@ -74,39 +105,34 @@ def stores(settings: Settings) -> Report:
             f"{count(cells)} stored": _fill(scratch / f"project-{cells}", cells)
             for cells in (FEW, settings.scaled(MANY, at_least=2 * FEW))
         }
-        for turn, label in enumerate(settings.interleaved(list(projects))):
-            project = projects[label]
-            with settings.scratch() as work:
-                # Both stores get the same new weights in a round, under a new name.
-                name = f"new-{turn // len(projects)}"
-                model = generated.export(work / "model", settings.size // 16, seed=name)
-                expected = Contents.of(model)
-                # With --store they skip the config file, whose size is not what is being measured.
-                push = _tonnage(project, "--json", "--store", ".tonnage", "push", name, model)
-                pull = _tonnage(project, "--json", "--store", ".tonnage", "pull", name, work / "pulled")
-                samples.add("push", label, _transfer(push, expected.size))
-                samples.add("pull", label, _transfer(pull, expected.size))
-                expected.check(work / "pulled", pull)
-            for step, words in COMMANDS.items():
-                usage, _ = run_timed(_tonnage(project, *words))
-                samples.add(step, label, Sample(**vars(usage)))
+        with minio(scratch, links.proxied(Shape())) as bucket:
+            _measure(settings, projects, bucket, samples)
 
     rows = []
-    for step in ("push", "pull"):
+    for step in (f"{action} {place}" for place in (IN_DIRECTORY, ON_MINIO) for action in ("push", "pull")):
         few, many = (samples.median(step, label) for label in projects)
-        slowdown, more = many.seconds / few.seconds, many.requests / few.requests
+        slowdown = many.seconds / few.seconds
         rows.append(
             [step, seconds(few.seconds), seconds(many.seconds), times(slowdown), at_most(slowdown, 1.2)]
         )
-        rows.append(
-            [f"{step}, requests", count(few.requests), count(many.requests), times(more), at_most(more, 1)]
-        )
+        if step.endswith(ON_MINIO):
+            more = many.requests / few.requests
+            rows.append(
+                [
+                    f"{step}, requests",
+                    count(few.requests),
+                    count(many.requests),
+                    times(more),
+                    at_most(more, 1),
+                ]
+            )
     others = (
         [step, *(seconds(samples.median(step, label).seconds) for label in projects)] for step in COMMANDS
     )
     blocks = [
         table(["transfer", *projects, "ratio", "target"], rows),
-        table(["command", *projects], others),
-        "The config has a cell for each stored artifact. Requests are by tonnage's own count.",
+        table([f"command, {IN_DIRECTORY}", *projects], others),
+        "The commands read a config with a cell for each stored artifact; push and pull read none. "
+        "A proxy counts the requests.",
     ]
-    return Report("Small and large directory stores", blocks, samples)
+    return Report("Small and large stores", blocks, samples)

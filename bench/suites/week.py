@@ -1,22 +1,19 @@
 """Seven nights of a real export matrix, stored by each peer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench import links, trained
+from bench import links
 from bench.client import Contents, new_client
+from bench.exporters import Export, Gguf, Onnx
 from bench.peers import Version
 from bench.proxy import LIKE_S3
 from bench.report import Report, count, seconds, size, table
 from bench.samples import Sample, Samples
-from bench.settings import GIB, Settings
+from bench.settings import GIB, Settings, rotated
 from bench.sites import Site, minio
-from examples.demo.export import PRECISIONS, Tensors, fuse_qkv
-
-MODELS = (trained.MINILM, "intfloat/e5-small-v2")
-CONFIGS = ("bf16", "int8")
 
 # S3 Standard in us-east-1, in dollars.
 PER_GIB_MONTH = 0.023
@@ -25,44 +22,56 @@ PER_OTHER_REQUEST = 0.0004 / 1000
 PER_GIB_TO_THE_INTERNET = 0.09
 
 
-@dataclass(frozen=True)
-class Options:
-    fused: bool = False
-    int8_group: int | None = None  # weights to a scale; a whole row by default
-    positions: int = 512
-
-
-NIGHTS = (
-    ("the first export", Options()),
-    ("no change", Options()),
-    ("attention projections fused", Options(fused=True)),
-    ("no change", Options(fused=True)),
-    ("int8 in groups of 64", Options(fused=True, int8_group=64)),
-    ("sequences cut to 256", Options(fused=True, int8_group=64, positions=256)),
-    ("no change", Options(fused=True, int8_group=64, positions=256)),
+# What happened before each night, and the cells whose options it changed.
+NIGHTS: tuple[tuple[str, Mapping[str, Export]], ...] = (
+    (
+        "the first export",
+        {
+            "minilm/int8": Onnx("int8"),
+            "minilm/fp16": Onnx("fp16"),
+            "minilm/int4": Onnx("int4"),
+            "smollm/q4_0": Gguf("Q4_0"),
+        },
+    ),
+    ("no change", {}),
+    (
+        "ONNX operators fused",
+        {
+            "minilm/int8": Onnx("int8", fused=True),
+            "minilm/fp16": Onnx("fp16", fused=True),
+            "minilm/int4": Onnx("int4", fused=True),
+        },
+    ),
+    ("no change", {}),
+    ("int8 scaled by channel", {"minilm/int8": Onnx("int8", fused=True, per_channel=True)}),
+    ("GGUF embeddings in Q8_0", {"smollm/q4_0": Gguf("Q4_0", embeddings="Q8_0")}),
+    ("no change", {}),
 )
 
 
-def _export(weights: Tensors, precision: str, options: Options) -> Tensors:
-    weights = {
-        name: tensor[: options.positions] if "position_embeddings" in name else tensor
-        for name, tensor in (fuse_qkv(weights) if options.fused else weights).items()
-    }
-    if precision == "int8" and options.int8_group:
-        weights = {
-            name: tensor.reshape(-1, options.int8_group) if tensor.ndim == 2 else tensor
-            for name, tensor in weights.items()
-        }
-    return PRECISIONS[precision](weights)
+@dataclass(frozen=True)
+class Output:
+    directory: Path
+    contents: Contents
 
 
-def _cells(models: Sequence[str], options: Options, scratch: Path) -> Iterator[tuple[str, Path]]:
-    """Each cell's name and output, which lasts until the next is taken."""
-    for model in models:
-        weights = trained.load(model)
-        for precision in CONFIGS:
-            trained.write_safetensors(_export(weights, precision, options), scratch / "out/model.safetensors")
-            yield f"{model}/{precision}", scratch / "out"
+Night = dict[Version, Output]
+
+
+def _export_week(settings: Settings, scratch: Path) -> list[Night]:
+    """A cell is exported only when its options change, since the exporters would repeat their bytes."""
+    all_cells = list(NIGHTS[0][1])
+    cells = all_cells[: settings.scaled(len(all_cells), at_least=1)]
+    outputs: dict[str, Output] = {}
+    nights = []
+    for number, (_, changes) in enumerate(NIGHTS, 1):
+        for cell in filter(changes.__contains__, cells):
+            directory = scratch / f"night-{number}" / cell
+            directory.mkdir(parents=True)
+            changes[cell].write(directory / changes[cell].file_name)
+            outputs[cell] = Output(directory, Contents.of(directory))
+        nights.append({Version(cell, f"night-{number}"): output for cell, output in outputs.items()})
+    return nights
 
 
 def _cents(sample: Sample) -> str:
@@ -75,38 +84,40 @@ def _cents(sample: Sample) -> str:
     return f"{100 * dollars:.2f}¢"
 
 
-def _run_week(settings: Settings, bucket: Site, scratch: Path, samples: Samples) -> dict[Version, Contents]:
-    exported: dict[Version, Contents] = {}
+def _store_week(nights: list[Night], peers: list[str], bucket: Site, scratch: Path, samples: Samples) -> None:
+    """The order of the peers rotates from cell to cell, and from night to night."""
     with ExitStack() as stack:
         clients = {
             peer: stack.enter_context(
                 new_client(peer, Site(scratch) if peer == "hf_xet" else bucket, scratch)
             )
-            for peer in settings.peers
+            for peer in peers
         }
-        stored = dict.fromkeys(clients, 0)
-        for night, (_, options) in enumerate(NIGHTS, 1):
-            pushes = dict.fromkeys(clients, Sample(0))
-            for name, output in _cells(MODELS[: settings.scaled(len(MODELS), at_least=1)], options, scratch):
-                version = Version(name, f"night-{night}")
-                exported[version] = Contents.of(output)
-                for peer, client in clients.items():
-                    pushes[peer] += client.push(version, output)
+        stored = dict.fromkeys(peers, 0)
+        for number, night in enumerate(nights, 1):
+            pushes = dict.fromkeys(peers, Sample(0))
+            for turn, (version, output) in enumerate(night.items(), number):
+                for peer in rotated(peers, turn):
+                    pushes[peer] += clients[peer].push(version, output.directory)
             for peer, client in clients.items():
                 growth = client.stored_bytes() - stored[peer]
                 stored[peer] += growth
-                samples.add(f"night {night}", peer, pushes[peer] + Sample(0, stored_bytes=growth))
-        latest = [version for version in exported if version.run == f"night-{len(NIGHTS)}"]
-        for peer, client in clients.items():
-            samples.add("pull", peer, sum((client.pull(one, exported[one]) for one in latest), Sample(0)))
-    return exported
+                samples.add(f"night {number}", peer, pushes[peer] + Sample(0, stored_bytes=growth))
+        pulls = dict.fromkeys(peers, Sample(0))
+        for turn, (version, output) in enumerate(nights[-1].items()):
+            for peer in rotated(peers, turn):
+                pulls[peer] += clients[peer].pull(version, output.contents)
+        for peer in peers:
+            samples.add("pull", peer, pulls[peer])
 
 
 def week(settings: Settings) -> Report:
     samples = Samples()
-    with settings.scratch() as scratch, minio(scratch, links.proxied(LIKE_S3)) as bucket:
-        for _ in range(settings.rounds):
-            exported = _run_week(settings, bucket, scratch, samples)
+    with settings.scratch() as scratch:
+        exports = _export_week(settings, scratch)
+        with minio(scratch, links.proxied(LIKE_S3)) as bucket:
+            for turn in range(settings.rounds):
+                _store_week(exports, rotated(settings.peers, turn), bucket, scratch, samples)
 
     nights = {f"night {night}": change for night, (change, _) in enumerate(NIGHTS, 1)}
     totals = []
@@ -127,10 +138,11 @@ def week(settings: Settings) -> Report:
         [f"{night}: {change}", *(size(samples.median(night, peer).stored_bytes) for peer in settings.peers)]
         for night, change in nights.items()
     )
-    distinct = {tuple(contents.digests.values()): contents.size for contents in exported.values()}
-    plain_size = sum(contents.size for contents in exported.values())
+    exported = [output.contents for night in exports for output in night.values()]
+    distinct = {tuple(contents.digests.values()): contents.size for contents in exported}
+    plain_size = sum(contents.size for contents in exported)
     blocks = [
-        f"{len(exported) // len(NIGHTS)} cells a night, {size(plain_size)} in all. "
+        f"{len(exports[0])} cells a night, {size(plain_size)} in all. "
         f"A cache of whole files, keyed by their digests, would hold {size(sum(distinct.values()))}.",
         table(["peer", "stored", "sent", "requests", "time", "cost", "pull of night 7", "its cost"], totals),
         table(["added to the store", *settings.peers], growth),
