@@ -26,6 +26,8 @@ SUITES = {
     "latency": Suite("transfer", ("tonnage", "s5cmd"), ("minio",)),
     "codec": Suite("codec", ("tonnage", "zipnn", "openzl")),
     "formats": Suite("formats", programs=("zstd", *EXPORTERS)),
+    "tensors": Suite("tensors", programs=EXPORTERS, rounds=1),
+    "inspection": Suite("inspection"),
     "generations": Suite("scale", programs=("minio",)),
     "stores": Suite("stores", programs=("minio",), rounds=5),
     "large": Suite("scale", rounds=1),

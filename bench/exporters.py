@@ -65,10 +65,14 @@ class Gguf:
                 writer.add_tensor(name, gguf.quantize(tensor, kind), raw_dtype=kind)
             else:
                 writer.add_tensor(name, tensor)
-        writer.write_header_to_file()
-        writer.write_kv_data_to_file()
-        writer.write_tensors_to_file()
-        writer.close()
+        finish_gguf(writer)
+
+
+def finish_gguf(writer: gguf.GGUFWriter) -> None:
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
 
 
 Export = Onnx | Gguf

@@ -30,7 +30,8 @@ std::optional<ChunkHint> read_chunk_hint(const Store& store, const chunk::Digest
   for (const std::string& scope : store.readable_scopes()) {
     const auto hint = unless_damaged(
         [&] { return read_document<StoredHint>(store, keys::chunk_hint(scope, digest.hex())); });
-    if (hint && keys::is_id(hint->root)) return ChunkHint{{scope, hint->name, hint->root}, hint->pack};
+    if (hint && !hint->name.empty() && keys::is_id(hint->root))
+      return ChunkHint{{scope, hint->name, hint->root}, hint->pack};
   }
   return std::nullopt;
 }

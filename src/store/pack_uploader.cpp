@@ -29,12 +29,13 @@ PackUploader::PackUploader(const Store& store, Listener on_stored)
       max_in_flight_(std::min(store.backend().concurrency(), most_uploads)),
       threads_(max_in_flight_) {}
 
-PackUploader::Place PackUploader::add(const chunk::Digest& digest, std::size_t plain_size, Bytes encoded) {
+ChunkPlace PackUploader::add(const chunk::Digest& digest, std::size_t plain_size, Bytes encoded) {
   if (!open_pack_) {
     wait_until_in_flight(max_in_flight_ - 1);
     open_pack_.emplace(buffers_.take());
   }
-  const Place place{static_cast<std::uint32_t>(packs_.size()), open_pack_->add(digest, plain_size, encoded)};
+  const ChunkPlace place{static_cast<std::uint32_t>(packs_.size()),
+                         open_pack_->add(digest, plain_size, encoded)};
   if (open_pack_->is_full()) upload_open_pack();
   return place;
 }

@@ -14,16 +14,11 @@ public:
   // Hears of each pack once it is stored, on the thread that uploaded it.
   using Listener = std::function<void(const PackRef&)>;
 
-  struct Place {
-    std::uint32_t pack;  // an index into what finish() returns
-    std::uint32_t chunk;
-  };
-
   // Writes to the store's own scope.
   PackUploader(const Store& store, Listener on_stored);
 
-  // Waits while uploads are behind, and throws if one has failed.
-  Place add(const chunk::Digest& digest, std::size_t plain_size, Bytes encoded);
+  // Waits while uploads are behind, and throws if one has failed. The pack is one that finish() returns.
+  ChunkPlace add(const chunk::Digest& digest, std::size_t plain_size, Bytes encoded);
 
   // Returns once every chunk is stored.
   std::vector<PackRef> finish();

@@ -34,6 +34,7 @@ add_fuzz_target(store store)
 add_fuzz_target(text ci log_readers)
 add_fuzz_target(s3 backend)
 add_fuzz_target(lines ci store)
+add_fuzz_target(formats formats)
 
 if(TARGET fuzz_codec)
   # Tracing the loops that make up its data would only slow it.

@@ -38,6 +38,12 @@ install_debian "${build_packages[@]}" clang-16 libclang-rt-16-dev llvm-16
 cmake --preset fuzz --log-level=WARNING >/dev/null
 cmake --build "$work" --target "${targets[@]/#/fuzz_}"
 
+if [[ " ${targets[*]} " == *" formats "* ]]; then
+  install_python test tests/requirements.txt
+  mkdir -p "$work/corpus/formats"
+  PYTHONPATH=tests/e2e build/venv-test/bin/python tests/fuzz/formats_seeds.py "$work/corpus/formats"
+fi
+
 export -f fuzz
 export seconds work
 # shellcheck disable=SC2016

@@ -94,7 +94,7 @@ public:
 private:
   void secure_in_scope(const Store& scoped, const std::vector<const PackUse*>& holders) {
     PackUploader uploader(scoped, [](const PackRef&) {});
-    std::deque<std::pair<NewPlace*, PackUploader::Place>> copies;
+    std::deque<std::pair<NewPlace*, ChunkPlace>> copies;
     // A few packs are read ahead, and taken in order so that files stay contiguous.
     const std::size_t most_ahead = std::min<std::size_t>(scoped.backend().concurrency(), 6);
     std::deque<std::future<std::vector<ReadChunk>>> reading;

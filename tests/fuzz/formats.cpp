@@ -1,0 +1,54 @@
+// The tables of model files. The seeds are files that the formats' own packages wrote.
+#include <algorithm>
+
+#include "formats/cut_points.hpp"
+#include "subject.hpp"
+
+namespace tonnage::fuzz {
+namespace {
+
+// Zeros follow the input, so that a short one can describe large tensors.
+class PaddedInput final : public formats::Input {
+public:
+  PaddedInput(std::string_view start, std::uint64_t size) : Input(size), start_(start) {}
+
+private:
+  void fill(std::uint64_t offset, MutableBytes into) override {
+    require_inside(offset, into.size());
+    std::ranges::fill(into, 0);
+    if (offset < start_.size()) std::ranges::copy(start_.substr(offset, into.size()), into.begin());
+  }
+
+  void require_inside(std::uint64_t offset, std::uint64_t count) const {
+    fuzz::require(offset < size() && count <= size() - offset, "a reader stays inside the file");
+  }
+
+  std::string_view start_;
+};
+
+void check_tables(std::string_view start, std::uint64_t size) {
+  PaddedInput input(start, size);
+  std::vector<formats::DescribedFile> files = {{"model.onnx", size, formats::read_table(input)},
+                                               {"weights.data", mib}};
+  formats::attach_external_tensors(files);
+  for (const auto& [path, file_size, table] : files) {
+    for (const formats::Tensor& tensor : table.tensors)
+      require(tensor.offset <= file_size && tensor.size <= file_size - tensor.offset,
+              "a tensor is inside its file");
+    const std::vector<std::uint64_t> points = formats::cut_points(table, file_size);
+    for (std::size_t i = 0; i < points.size(); ++i) {
+      require(points[i] > (i > 0 ? points[i - 1] : 0) && points[i] < file_size,
+              "cut points ascend inside the file");
+      require(i < 2 || points[i] - points[i - 2] > formats::least_cut_tensor_size, "cut points are spaced");
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Subject> formats_subjects() {
+  return {{[](std::string_view input) { check_tables(input, input.size()); }},
+          {[](std::string_view input) { check_tables(input, input.size() + 8 * mib); }}};
+}
+
+}  // namespace tonnage::fuzz
