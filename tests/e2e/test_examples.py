@@ -3,11 +3,14 @@
 import shlex
 import shutil
 import subprocess
+from dataclasses import replace
 
 import pytest
+import yaml
 from support.binary import BUILD, REPOSITORY
 from support.data import write
 from support.projects import github, only_cell, statuses
+from support.servers import find_program
 
 HF = "hf_xnnpack_custom_spda_kv_cache_8da4w"
 ET = "et_xnnpack_custom_spda_kv_cache_8da4w"
@@ -57,7 +60,7 @@ STAND_IN = r"""#!/usr/bin/env bash
 set -eu
 arguments=("$@")
 after() { for i in "${!arguments[@]}"; do [[ ${arguments[i]} != "$1" ]] || echo "${arguments[i + 1]}"; done; }
-create() { for file; do mkdir -p "$(dirname "$file")"; echo "${MODEL:-} ${CONFIG:-}" > "$file"; done; }
+create() { for file; do mkdir -p "$(dirname "$file")"; echo "${MODEL:-}/${CONFIG:-}" > "$file"; done; }
 echo "${0##*/} ${*@Q}" >> "$CALLS"
 case "${0##*/} $*" in
   hf*consolidated*) for file in "${@:3:3}"; do create "$(after --local-dir)/$file"; done ;;
@@ -74,6 +77,10 @@ case "${0##*/} $*" in
     create "$(after --output-dir)"/{model.pte,aoti_cuda_blob.ptd}
     echo "EXPORT_GPU_PEAK_MEMORY_MB: ${GPU_PEAK:-18000.25}" ;;
   test_model_e2e.sh*) create "$4"/{tekken.json,poem.wav,output.wav,test_audio.wav} ;;
+  *cuda_benchmark.py*)
+    eval "words=($(after --runner_command))"
+    for word in "${words[@]}"; do [[ $word != /* ]] || ls "$word"; done
+    echo "$(after --model_name) ran $(cat "${words[4]}")" > "$(after --output_v3)" ;;
 esac
 """
 
@@ -100,9 +107,14 @@ def config(pipeline):
     return f"--file=.ci/{pipeline}/tonnage.yaml"
 
 
+def workflow_inputs(pipeline):
+    workflow = yaml.safe_load((REPOSITORY / "examples/executorch" / pipeline / "workflow.yml").read_text())
+    return workflow["jobs"]["models"]["with"]
+
+
 def script(job, *command, code=0):
     result = subprocess.run(command, cwd=job.cwd, env=job.env, capture_output=True, text=True, timeout=60)
-    assert result.returncode == code, result.stderr
+    assert result.returncode == code, result.stdout + result.stderr
     return result
 
 
@@ -149,25 +161,36 @@ def test_an_export_that_outgrows_a_24_gb_card_is_over_budget(job):
     assert only_cell(result)["status"] == "over_budget"
 
 
-def test_each_cuda_model_is_benchmarked_on_the_files_that_it_exported(job, tmp_path):
+def test_each_cuda_model_that_was_exported_is_benchmarked_on_its_own_files(job, tmp_path):
     quantisation = "quantized-int4-tile-packed"
-    for cell in job.json(config("cuda"), "run", "--configs", quantisation)["cells"]:
-        directory = tmp_path / "pulled files" / cell["model"]
-        job("pull", cell["name"], directory)
-        script(job, ".ci/cuda/benchmark.sh", cell["model"], quantisation, directory)
+    cells = [name for name in CUDA if name.endswith(quantisation)]
+    job(config("cuda"), "run", "--cells", ",".join(cells))
 
-        call = calls_with(job, "--runner_command")[-1]
-        runner, *options = shlex.split(call[call.index("--runner_command") + 1])
-        given = dict(zip(options[::2], options[1::2], strict=True))
-        assert runner.startswith("cmake-out/")
-        assert (tmp_path / given["--data_path"]).read_text() == f"{cell['model']} {quantisation}\n"
-        paths = [value for value in given.values() if value.startswith(str(directory))]
-        assert [path for path in paths if not (tmp_path / path).exists()] == []
+    # As the reusable workflow starts it. The space must survive the benchmark's own shell.
+    scratch = tmp_path / "runner temp"
+    scratch.mkdir()
+    inputs = workflow_inputs("cuda")
+    consumer = job.with_env(
+        CELLS="*", CONSUME=inputs["consume"], GITHUB_WORKSPACE=tmp_path, RUNNER_TEMP=scratch
+    )
+    script(replace(consumer, cwd=tmp_path / inputs["directory"]), REPOSITORY / "scripts/github/consume.sh")
 
     series = ["voxtral", "whisper-small", "whisper-medium", "whisper-large-v3-turbo"]
     series += ["gemma3", "parakeet", "qwen3_5_moe"]
-    names = [call[call.index("--model_name") + 1] for call in calls_with(job, "--runner_command")]
-    assert names == [f"{name}_{quantisation}" for name in series]
+    for cell, name in zip(cells, series, strict=True):
+        job("pull", f"benchmarks/{cell}", "results")
+        result = (tmp_path / "results/benchmark_results_v3.json").read_text()
+        assert result == f"{name}_{quantisation} ran {cell}\n"
+
+
+@pytest.mark.parametrize("pipeline", PIPELINES)
+def test_the_workflow_fits_the_reusable_one_and_outlasts_every_timeout(job, pipeline):
+    script(job, find_program("actionlint"), f".ci/{pipeline}/workflow.yml")
+    inputs = workflow_inputs(pipeline)
+    reusable = yaml.safe_load((REPOSITORY / ".github/workflows/export.yml").read_text())
+    assert set(inputs) <= set(reusable[True]["workflow_call"]["inputs"])  # YAML 1.1 reads `on` as True.
+    cells = job.json("--file", f"{inputs['directory']}/tonnage.yaml", "plan")["cells"]
+    assert max(cell["timeout_seconds"] for cell in cells) < 60 * inputs["timeout-minutes"]
 
 
 def test_the_timed_script_records_its_export_and_stops_when_that_is_over_budget(job):

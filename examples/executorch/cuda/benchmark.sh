@@ -7,7 +7,7 @@ if [[ $# -ne 3 ]]; then
   exit 2
 fi
 model=$1 config=$2 files=$3
-results=${RESULTS_DIR:-benchmark-results}
+results=benchmark-results
 
 # `series` is the name that the dashboard knows the model by.
 case $model in
@@ -43,6 +43,9 @@ command+=(--data_path "$files/aoti_cuda_blob.ptd" "${options[@]}")
 bash .ci/scripts/test_model_e2e.sh cuda "$model" "$config" "$files"
 
 gpu() { nvidia-smi --id=0 --query-gpu="$1" --format=csv,noheader; }
+
+# The compiled kernels need the image's Conda libstdc++, which is newer than the system's.
+export LD_LIBRARY_PATH=/opt/conda/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 
 mkdir -p "$results"
 # The benchmark hands its command to a shell, so each word is quoted.
