@@ -35,8 +35,9 @@ std::string descending(Timestamp time) {
 std::string scope(std::string_view scope_name) {
   if (scope_name == main_scope) return "main/";
   const auto parts = split(scope_name, '.');
-  const bool is_segment = parts.size() == 2 && segment(parts[0]) == parts[0] &&
-                          parts[1].size() == segment_digits && is_id(parts[1]);
+  const bool is_segment = parts.size() == 2 && !parts[0].empty() && segment(parts[0]) == parts[0] &&
+                          parts[1].size() == segment_digits &&
+                          parts[1].find_first_not_of("0123456789abcdef") == std::string_view::npos;
   return fmt::format("{}{}/", untrusted_scopes, is_segment ? std::string(scope_name) : segment(scope_name));
 }
 

@@ -36,6 +36,12 @@ std::vector<CopyPlace> used_copies(const std::vector<gc::PackUse*>& packs) {
   return copies;
 }
 
+TEST(Collector, SeesTheKeysOfAScopeThatLooksLikeAKeySegment) {
+  for (const char* scope :
+       {"a.aaaaaaaaaaaa-aaaaaaaaaaa", ".aaaaaaaaaaaaaaaaaaaaaaaa", "a.aaaaaaaaaaaaaaaaaaaaaaaa"})
+    EXPECT_TRUE(gc::is_key_of(gc::Kind::pack, store::keys::pack(scope, std::string(32, '0')))) << scope;
+}
+
 TEST(Collector, KeepsTheFirstUsedCopyThatAScopeMayRead) {
   check_property(200, [] {
     std::deque<gc::PackUse> packs;
