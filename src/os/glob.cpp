@@ -22,10 +22,4 @@ bool glob_matches(const std::string& pattern, const std::string& name) {
   return pattern == name || matches_from(pattern, name);
 }
 
-bool glob_covers(const std::string& pattern, const std::string& path) {
-  std::string bare = pattern.substr(pattern.starts_with("./") ? 2 : 0);
-  if (bare.ends_with('/')) bare.pop_back();
-  return glob_matches(bare, path) || matches_from(bare + "/*", path);
-}
-
 }  // namespace tonnage::os

@@ -8,7 +8,4 @@ namespace tonnage::os {
 // A name also matches itself, whatever brackets it holds.
 bool glob_matches(const std::string& pattern, const std::string& name);
 
-// Whether the pattern matches a relative path, or a directory above it. "./a/" means "a".
-bool glob_covers(const std::string& pattern, const std::string& path);
-
 }  // namespace tonnage::os

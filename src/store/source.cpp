@@ -79,6 +79,13 @@ void add_file(Source& source, Entry& entry, const os::Path& path) {
   source.files.push_back({path, *found});
 }
 
+// "./a/" means "a".
+std::string as_in_a_tree(std::string pattern) {
+  if (pattern.starts_with("./")) pattern.erase(0, 2);
+  if (pattern.ends_with('/')) pattern.pop_back();
+  return pattern;
+}
+
 }  // namespace
 
 Source list_source(const os::Path& path, const SourceFilter& filter) {
@@ -116,15 +123,17 @@ Tree digest_source(Source source) {
 
 std::vector<std::string> keep_matching(Tree& tree, const std::vector<std::string>& patterns) {
   if (patterns.empty()) return {};
-  std::vector<std::string> unmatched = patterns;
+  std::vector<std::string> unmatched;
   std::vector<const Entry*> wanted;
-  for (const Entry& entry : tree.entries) {
-    for (const std::string& pattern : patterns) {
-      if (!os::glob_covers(pattern, entry.path)) continue;
-      std::erase(unmatched, pattern);
-      wanted.push_back(&entry);
+  for (const std::string& pattern : patterns) {
+    const std::string bare = as_in_a_tree(pattern);
+    const std::size_t count_before = wanted.size();
+    for (const Entry& entry : tree.entries) {
+      if (os::glob_matches(bare, entry.path)) wanted.push_back(&entry);
     }
+    if (wanted.size() == count_before) unmatched.push_back(pattern);
   }
+
   std::set<const Entry*> visited;
   std::set<std::string, std::less<>> kept;
   const auto keep = [&](std::string_view path) {

@@ -141,7 +141,6 @@ void check_glob(std::string_view input) {
   const bool is_literal = pattern.find_first_of("*?[\\") == std::string::npos && is_printable(pattern + path);
   const bool matches = os::glob_matches(pattern, path);
   require(!is_literal || matches == (pattern == path), "a plain pattern matches one path");
-  os::glob_covers(pattern, path);
 }
 
 // The job under these variables, each of which takes a line of the input.

@@ -2,6 +2,7 @@
 
 #include "store/document.hpp"
 #include "store/root.hpp"
+#include "store/source.hpp"
 #include "support.hpp"
 
 namespace tonnage::test {
@@ -59,6 +60,16 @@ TEST(Tree, RefusesWhatCouldWriteOrPointOutside) {
   };
   for (const auto& entries : hostile) {
     EXPECT_THAT([&] { reread({.entries = entries}); }, throws(ErrorKind::damaged)) << entries.back().path;
+  }
+}
+
+TEST(Tree, AMatchedDirectoryKeepsWhatItHoldsAndNoNamesake) {
+  for (const char* pattern : {"a/b", "./a/b/", "**/b", "a/?"}) {
+    store::Tree tree{
+        .entries = {folder("a"), folder("a/b"), {.path = "a/b-c"}, folder("a/b/d"), {.path = "a/b/d/e"}}};
+    EXPECT_THAT(store::keep_matching(tree, {pattern, "./z"}), testing::ElementsAre("./z")) << pattern;
+    EXPECT_EQ(tree.entries.size(), 4) << pattern;
+    EXPECT_EQ(tree.find("a/b-c"), nullptr) << pattern;
   }
 }
 
