@@ -52,6 +52,7 @@ PackTable parse_pack_table(const PackRef& pack, Bytes table) {
     throw Error(ErrorKind::damaged, "its table does not match its digest");
   }
   PackTable chunks;
+  chunks.reserve(table.size() / table_row_size);
   BinaryReader in(table);
   std::uint64_t offset = 0;
   while (chunks.size() < pack.chunk_count) {

@@ -41,7 +41,6 @@ void RewritePlan::read_tables(const Store& store, const std::vector<const Survey
   parallel_for(in_order_.size(), store.backend().concurrency(), [&](std::size_t i) {
     PackUse& pack = *in_order_[i];
     pack.table = unless_damaged([&] { return read_pack_table(store, pack.ref); }).value_or(PackTable());
-    pack.table.shrink_to_fit();
     pack.used.resize(pack.table.size());
   });
   std::erase_if(in_order_, [](const PackUse* pack) { return pack->table.empty(); });
