@@ -13,9 +13,10 @@ Assembly::Assembly(const Contents& contents, const std::vector<std::size_t>& fil
     contents.for_each_piece(contents.tree().entries[entry], [&](const Contents::Piece& piece) {
       if (piece.pack == Extent::zeros) return;
       Need& need = needs_[piece.digest];
-      if (need.destinations.empty())
-        std::tie(need.place.pack, need.place.chunk, need.size) =
-            std::tie(piece.pack, piece.chunk, piece.size);
+      if (need.destinations.empty()) {
+        need.place = {piece.pack, piece.chunk};
+        need.size = piece.size;
+      }
       if (need.size != piece.size) throw Error(ErrorKind::damaged, "one chunk is listed with two sizes");
       need.destinations.push_back({entry, piece.offset});
       missing_bytes_ += piece.size;

@@ -18,17 +18,21 @@ std::string seal(const Json& fields, std::string_view body) {
   return text.append(body);
 }
 
-Unsealed unseal(std::string_view text) {
+std::optional<std::string_view> intact_fields(std::string_view text) {
   const std::string_view fields = text.substr(0, text.find('\n'));
-  const std::string checksum = checksum_line(fields);
-  if (!text.substr(fields.size()).starts_with(checksum))
-    throw Error(ErrorKind::damaged, "its checksum is wrong");
+  if (!text.substr(fields.size()).starts_with(checksum_line(fields))) return std::nullopt;
+  return fields;
+}
+
+Unsealed unseal(std::string_view text) {
+  const auto fields = intact_fields(text);
+  if (!fields) throw Error(ErrorKind::damaged, "its checksum is wrong");
   // Copying a value recurses, so a crafted one could otherwise overflow the stack.
   const auto limit_depth = [](int depth, Json::parse_event_t, const Json&) {
     if (depth > 16) throw Error(ErrorKind::damaged, "it is nested too deeply");
     return true;
   };
-  return {Json::parse(fields, limit_depth), text.substr(fields.size() + checksum.size())};
+  return {Json::parse(*fields, limit_depth), text.substr(text.find('\n', fields->size() + 1) + 1)};
 }
 
 void write_document(const Store& store, const Key& key, const Json& fields, backend::Durability durability) {

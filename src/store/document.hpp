@@ -17,6 +17,9 @@ inline constexpr int max_protocol_attempts = 20;
 
 std::string seal(const Json& fields, std::string_view body = {});
 
+// The line of JSON, unparsed. Empty unless it matches its digest.
+std::optional<std::string_view> intact_fields(std::string_view text);
+
 struct Unsealed {
   Json fields;
   std::string_view body;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "chunk/digest.hpp"
 #include "store/document.hpp"
 
 namespace tonnage::store {
@@ -19,8 +18,7 @@ std::optional<Series> parse_window(std::string_view document, Timestamp end, std
   // No string can hold this, since its quotes would be escaped.
   constexpr std::string_view sample_start = R"({"time":")";
   constexpr std::string_view series_end = "]}";
-  std::string_view fields = document.substr(0, document.find('\n'));
-  if (trim(document.substr(fields.size())) != chunk::digest_of(bytes_of(fields)).hex()) return std::nullopt;
+  std::string_view fields = intact_fields(document).value_or("");
   const std::size_t head_size = fields.find(sample_start);
   if (head_size == std::string_view::npos || !fields.ends_with(series_end)) return std::nullopt;
   fields.remove_suffix(series_end.size());
@@ -62,8 +60,8 @@ Series read_series_before(const Store& store, const std::string& name, const std
   if (auto window = parse_window(object->contents, time, most)) return *std::move(window);
   Series series = read_series(store, name, runner);
   std::erase_if(series.samples, [&](const Sample& sample) { return sample.time >= time; });
-  series.samples.erase(series.samples.begin(), series.samples.end() - static_cast<std::ptrdiff_t>(std::min(
-                                                                          most, series.samples.size())));
+  const auto kept = static_cast<std::ptrdiff_t>(std::min(most, series.samples.size()));
+  series.samples.erase(series.samples.begin(), series.samples.end() - kept);
   return series;
 }
 

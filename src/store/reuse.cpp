@@ -18,9 +18,7 @@ bool holds_piece(const os::File& file, const Contents::Piece& piece) {
     os::check_interruption();
     const MutableBytes bytes(memory.data(), std::min<std::uint64_t>(memory.size(), piece.size - done));
     if (file.read_at(piece.offset + done, bytes) != bytes.size()) return false;
-    const bool is_zeros = piece.pack == Extent::zeros;
-    if (is_zeros ? bytes[0] != 0 || !is_constant(bytes) : chunk::digest_of(bytes) != piece.digest)
-      return false;
+    if (chunk::digest_of_chunk(bytes) != piece.digest) return false;
   }
   return true;
 }

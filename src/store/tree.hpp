@@ -1,7 +1,6 @@
 // The files of one artifact version, and where their chunks are.
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 

@@ -1,7 +1,6 @@
 // Checks that stored versions could be pulled.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 

@@ -5,7 +5,7 @@
 
 #include <re2/re2.h>
 
-#include "store/document.hpp"
+#include "base/thread_pool.hpp"
 
 namespace tonnage::store::gc {
 namespace {
