@@ -1,8 +1,6 @@
 // A FlatBuffers table, read by field number and verified as it is read. Internal to this folder.
 #pragma once
 
-#include <vector>
-
 #include <flatbuffers/flatbuffers.h>
 
 #include "formats/input.hpp"

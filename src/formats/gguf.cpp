@@ -94,7 +94,7 @@ constexpr std::uint64_t unknown_size = UINT64_MAX;
 Tensor read_gguf_record(GgufHeader& header) {
   Tensor tensor{.name = header.text()};
   const auto rank = header.number<std::uint32_t>();
-  if (rank > max_rank) throw Malformed("a tensor has more than {} dimensions", max_rank);
+  check_rank(rank);
   // The file has the innermost dimension first, and every other format has it last.
   tensor.shape.resize(rank);
   std::generate(tensor.shape.rbegin(), tensor.shape.rend(), [&] { return header.number<std::int64_t>(); });
@@ -114,7 +114,7 @@ void read_gguf(Input& input, TableBuilder& table) {
   if (const auto version = header.number<std::uint32_t>(); version != 2 && version != 3)
     throw Malformed("only its little-endian versions 2 and 3 are known");
   const auto count = header.number<std::uint64_t>();
-  if (count > max_tensors) throw Malformed("it has more than {} tensors", max_tensors);
+  check_tensor_count(count);
   const std::uint64_t alignment = read_gguf_metadata(header, header.number<std::uint64_t>());
   std::vector<Tensor> tensors;
   while (tensors.size() < count) tensors.push_back(read_gguf_record(header));

@@ -21,12 +21,19 @@ void TableBuilder::add_external(std::string location, Tensor tensor) {
 void TableBuilder::admit(Tensor& tensor, std::size_t more_text) {
   constexpr std::size_t most_text = 32 * mib;
   text_size_ += tensor.name.size() + tensor.dtype.size() + more_text;
-  if (table_.tensors.size() + table_.external.size() == max_tensors)
-    throw Malformed("it has more than {} tensors", max_tensors);
+  check_tensor_count(table_.tensors.size() + table_.external.size() + 1);
   if (tensor.name.size() > max_name_size || text_size_ > most_text) throw Malformed("its names are too long");
-  if (tensor.shape.size() > max_rank) throw Malformed("a tensor has more than {} dimensions", max_rank);
+  check_rank(tensor.shape.size());
   for (std::size_t uses = 0; (uses = ++uses_of_name_[tensor.name]) > 1;)
     tensor.name += fmt::format("#{}", uses);
+}
+
+void check_tensor_count(std::uint64_t count) {
+  if (count > max_tensors) throw Malformed("it has more than {} tensors", max_tensors);
+}
+
+void check_rank(std::uint64_t rank) {
+  if (rank > max_rank) throw Malformed("a tensor has more than {} dimensions", max_rank);
 }
 
 std::uint64_t element_count(const std::vector<std::int64_t>& shape) {

@@ -29,6 +29,10 @@ private:
   std::size_t text_size_ = 0;
 };
 
+// Each throws Malformed past the limit. For a reader that must know before it has a whole tensor to add.
+void check_tensor_count(std::uint64_t count);
+void check_rank(std::uint64_t rank);
+
 // Throws Malformed on overflow, or for a negative dimension.
 std::uint64_t element_count(const std::vector<std::int64_t>& shape);
 

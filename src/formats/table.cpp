@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "formats/cut_points.hpp"
 #include "formats/readers.hpp"
 
 namespace tonnage::formats {
@@ -81,7 +82,8 @@ Table read_table(Input& input) {
 
 bool may_hold_tensors(std::string_view path, std::uint64_t size) {
   static const auto endings = split_list(".safetensors,.gguf,.onnx,.pte,.ptd,.pt,.pth,.pt2,.ckpt,.bin");
-  return size >= 256 * kib ||
+  // Whatever a push may have cut by its table must be read by its table again.
+  return size >= least_cut_file_size ||
          std::ranges::any_of(endings, [&](const auto& one) { return path.ends_with(one); });
 }
 

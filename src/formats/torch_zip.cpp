@@ -76,7 +76,7 @@ std::vector<std::int64_t> exported_numbers(const nlohmann::json& list) {
 void label_from_config(std::string_view config, const std::string& folder, MemberLabels& labels) {
   const nlohmann::json parsed = parse_json_table(config);
   for (const auto& [name, entry] : parsed.at("config").items()) {
-    if (labels.size() >= max_tensors) throw Malformed("it has more than {} tensors", max_tensors);
+    check_tensor_count(labels.size() + 1);
     StorageLabel label{.name = name};
     const TorchType* type = torch_types.end();
     if (entry.at("use_pickle") == false) {
