@@ -58,7 +58,7 @@ void check_reply_body(std::string_view input) {
   const s3::Refusal refusal =
       s3::Refusal::of({.status = static_cast<int>(parse_unsigned(status).value_or(0) % 1000), .body = body});
   std::ignore = refusal.outlook();
-  require(printable(refusal.describe()) == refusal.describe(), "a refusal is shown as one printable line");
+  require(is_printable(refusal.describe()), "a refusal is shown as one printable line");
   s3::xml_text(body, "InitiateMultipartUploadResult/UploadId");
   s3::parse_sts_reply(body);
 }
@@ -105,7 +105,7 @@ void check_claims(std::string_view input) {
     const auto claims = s3::Claims::of(token);
     if (!claims) continue;
     const std::string shown = claims->issuer + claims->subject + claims->audience;
-    require(printable(shown) == shown, "claims are printable");
+    require(is_printable(shown), "claims are printable");
     std::ignore = claims->advice("AccessDenied", "arn:aws:iam::1:role/ci");
   }
 }
