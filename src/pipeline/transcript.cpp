@@ -1,6 +1,7 @@
 #include "pipeline/transcript.hpp"
 
 #include "base/secrets.hpp"
+#include "base/text.hpp"
 #include "ci/console.hpp"
 #include "os/machine.hpp"
 #include "os/signals.hpp"
@@ -12,6 +13,13 @@ namespace {
 
 // A longer line is handled in parts, so that output without line ends cannot fill memory.
 constexpr std::size_t longest_line = 64 * kib;
+
+// The value, if the line asks the CI to mask one.
+std::optional<std::string_view> declared_secret(std::string_view line) {
+  constexpr std::string_view command = "::add-mask::";
+  line = trim(line);
+  return line.starts_with(command) ? std::optional(line.substr(command.size())) : std::nullopt;
+}
 
 // One of a command's output streams.
 class Channel {
@@ -48,8 +56,13 @@ private:
   void end_line(std::string_view line) {
     if (!partial_line_.empty()) line = partial_line_.append(line);
     markers_.read_line(line);
-    if (style_.timestamps) decorated_ += format_timestamp(now()) + " ";
-    if (!style_.label.empty()) decorated_ += fmt::format("[{}] ", style_.label);
+    // The CI would mask it only in its own log, and only if nothing stands before the request.
+    if (const auto secret = declared_secret(line)) {
+      register_secret(*secret);
+    } else {
+      if (style_.timestamps) decorated_ += format_timestamp(now()) + " ";
+      if (!style_.label.empty()) decorated_ += fmt::format("[{}] ", style_.label);
+    }
     if (decorates()) decorated_ += line;
     partial_line_.clear();
   }

@@ -50,3 +50,12 @@ def test_another_cells_secret_and_a_password_in_a_url_are_masked_too(tonnage, tm
         LOGIN=SECRET, INDEX_URL="https://me:pw123456@index.invalid/simple", CACHE_KEY="linux-x64"
     )
     assert "*** https://me:***@index.invalid/simple linux-x64" in job("run", "--configs", "c", code=1).stderr
+
+
+@pytest.mark.parametrize("options", [[], ["--jobs", "2", "--timestamps"]])
+def test_a_secret_that_a_command_declares_reaches_the_ci_and_no_record(tonnage, tmp_path, options):
+    one_cell(tmp_path, f"echo ::add-mask::{SECRET}; echo ValueError: {SECRET}; false")
+    result = tonnage.with_env(GITHUB_ACTIONS="true")("run", *options, code=1)
+    assert f"\n::add-mask::{SECRET}\n" in result.stderr
+    assert "python_exception: ValueError: ***" in result.stdout
+    assert SECRET not in tonnage.with_env(GITHUB_ACTIONS="true")("summary", "--json").stdout
