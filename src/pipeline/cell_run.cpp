@@ -183,6 +183,17 @@ void CellRun::judge() {
   judge_time(record(), cell_.settings, series, reruns);
 }
 
+// Outside the record. Returns the step that failed, or else the last.
+Step CellRun::repeat(const Workspace& workspace, std::initializer_list<PhaseScript> scripts) {
+  Step last;
+  for (const auto& [phase, script] : scripts) {
+    if (script.empty()) continue;
+    last = transcript_.run(phase, workspace.shell(script), cell_.settings);
+    if (!last.outcome.succeeded()) break;
+  }
+  return last;
+}
+
 std::optional<store::Figures> CellRun::export_again(const matrix::Cell& cell, const os::Path& directory) {
   ci::say(
       fmt::format("==> {}: exporting again in {}, to compare", cell_.name, printable(directory.native())));
@@ -190,11 +201,8 @@ std::optional<store::Figures> CellRun::export_again(const matrix::Cell& cell, co
   best_effort([&] {
     // With its setup each time, which may be what installs this side's code.
     const Workspace workspace(cell, directory, options_.work_directory());
-    const auto run = [&](const std::string& script) {
-      return transcript_.run("export", workspace.shell(script), cell_.settings);
-    };
-    if (!cell.settings.setup.empty() && !run(cell.settings.setup).outcome.succeeded()) return;
-    if (const Step step = run(cell.settings.run); step.outcome.succeeded()) figures = step.figures;
+    const Step last = repeat(workspace, {{"setup", cell.settings.setup}, {"export", cell.settings.run}});
+    if (last.outcome.succeeded()) figures = last.figures;
   });
   return figures;
 }
@@ -205,12 +213,11 @@ store::Finding CellRun::check_determinism() {
   try {
     const Workspace workspace(cell_, options_.directory, options_.work_directory());
     // With the check too, since the first outputs are as it left them.
-    for (const auto& [phase, script] :
-         {std::pair("setup", settings.setup), {"export", settings.run}, {"check", settings.check}}) {
-      if (script.empty()) continue;
-      const Step step = transcript_.run(phase, workspace.shell(script), settings);
-      if (!step.outcome.succeeded())
-        return determinism_unknown(diagnose(step, settings, context_.failure_rules).message);
+    const Step last =
+        repeat(workspace, {{"setup", settings.setup}, {"export", settings.run}, {"check", settings.check}});
+    if (!last.outcome.succeeded()) {
+      return determinism_unknown(fmt::format("it failed in {}: {}", last.phase,
+                                             diagnose(last, settings, context_.failure_rules).message));
     }
     return compare_exports(*outputs_, store::list_source(workspace.out(), {.patterns = settings.outputs}));
   } catch (const Error& error) {

@@ -44,10 +44,16 @@ public:
   [[nodiscard]] store::Record& record() { return recording_.record(); }
 
 private:
+  struct PhaseScript {
+    std::string phase;
+    std::string script;
+  };
+
   std::optional<Diagnosis> attempt();
   std::optional<Diagnosis> run_phase(const std::string& phase, const std::string& script);
   std::optional<Diagnosis> list_outputs();
   bool use_cache();
+  Step repeat(const Workspace& workspace, std::initializer_list<PhaseScript> scripts);
   std::optional<store::Figures> export_again(const matrix::Cell& cell, const os::Path& directory);
   void judge();
   store::Finding check_determinism();

@@ -1,5 +1,6 @@
 #include "pipeline/determinism.hpp"
 
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "ci/console.hpp"
 #include "inspect/difference.hpp"
@@ -7,12 +8,13 @@
 namespace tonnage::pipeline {
 namespace {
 
-store::Finding determinism_finding(store::Level level, std::optional<double> new_bytes, std::string message) {
+store::Finding determinism_finding(store::Level level, std::optional<double> new_bytes,
+                                   std::string_view message) {
   return {.kind = "determinism",
           .level = level,
           .measure = "new_bytes",
           .actual = new_bytes,
-          .message = std::move(message)};
+          .message = mask_secrets(message)};
 }
 
 }  // namespace
@@ -27,7 +29,7 @@ store::Finding compare_exports(const store::Source& first, const store::Source& 
   const std::string text = as_text(difference, most_lines);
   for (const std::string_view line : split(trim(text), '\n')) ci::say(line);
   return determinism_finding(store::Level::warn, difference.new_bytes,
-                             "a second export differs in " + summarize(difference));
+                             "not deterministic: a second export differs in " + summarize(difference));
 }
 
 store::Finding determinism_unknown(std::string_view reason) {

@@ -246,5 +246,5 @@ def test_check_determinism_reports_what_differs(tonnage, tmp_path):
     assert findings["steady"] == ("note", "a second export gave the same bytes")
     assert findings["unsteady"][0] == findings["once"][0] == "warn"
     assert f"differs in model.safetensors ({CHANGED})" in findings["unsteady"][1]
-    assert "could not be compared" in findings["once"][1]
+    assert "could not be compared: it failed in export" in findings["once"][1]
     assert tonnage.json("diff", "m/unsteady", "first")["files"] == []

@@ -2,7 +2,7 @@
 
 import pytest
 from support.data import files_under
-from support.projects import one_cell, write_config
+from support.projects import WRITES_A_FILE, one_cell, write_config
 
 SECRET = "hf_Zq81LmN0pQrStUv"
 LEAKS = """echo "whole $S"; printf %s "${S:0:7}"; sleep 0.1; echo "${S:7}" >&2; echo "::group::$S"
@@ -59,3 +59,10 @@ def test_a_secret_that_a_command_declares_reaches_the_ci_and_no_record(tonnage, 
     assert f"\n::add-mask::{SECRET}\n" in result.stderr
     assert "python_exception: ValueError: ***" in result.stdout
     assert SECRET not in tonnage.with_env(GITHUB_ACTIONS="true")("summary", "--json").stdout
+
+
+def test_the_failure_of_a_second_export_is_masked(tonnage, tmp_path):
+    one_cell(tmp_path, f"if [ -e ran ]; then S=$HF_TOKEN; {LEAKS}; fi; touch ran; {WRITES_A_FILE}")
+    result = tonnage.with_env(HF_TOKEN=SECRET)("run", "--check-determinism")
+    assert "ValueError: ***" in result.stdout
+    assert SECRET not in result.stdout + result.stderr + everything_written(tmp_path)
