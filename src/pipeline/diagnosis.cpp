@@ -138,7 +138,6 @@ std::optional<Diagnosis> from_symptoms(const Complaint& complaint) {
                        .evidence = line == complaint.exception ? complaint.evidence : Lines{line},
                        .hint = std::string(symptom.hint),
                        .transient = symptom.transient,
-
                        .identity = symptom.same_everywhere ? std::optional<std::string>("") : std::nullopt};
     }
   }

@@ -6,7 +6,7 @@
 
 namespace tonnage::report {
 
-// One for each group of failures, for the cells that never finished, and for each finding of the gate. Where
+// One for each group of failures, for the cells that never finished, and for each finding but a note. Where
 // there are more than GitHub shows, the last one names the rest.
 std::vector<ci::Annotation> annotations_of(const Summary& summary);
 

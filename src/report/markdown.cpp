@@ -36,7 +36,7 @@ std::string markdown_of(const Summary& summary, std::size_t most) {
     text += fmt::format("### {}\n\n{}\n", markdown_text(group.title()), markdown_block(group.details()));
   }
   text += left_out_note(groups.size(), most, "failure");
-  const std::vector<std::string> messages = summary.gate_messages();
+  const std::vector<std::string> messages = summary.finding_messages();
   for (const std::string& message : messages | std::views::take(std::min(most, messages.size())))
     text += fmt::format("- {}\n", markdown_text(message));
   text += left_out_note(messages.size(), most, "finding") + (messages.empty() ? "" : "\n");

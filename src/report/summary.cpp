@@ -66,7 +66,7 @@ Table Summary::table_of(const CellList& shown) const {
   return table;
 }
 
-std::vector<std::string> Summary::gate_messages() const {
+std::vector<std::string> Summary::finding_messages() const {
   std::vector<std::string> messages;
   for (const Record& cell : cells) {
     for (const store::Finding& finding : cell.findings) {
@@ -150,7 +150,7 @@ std::string as_text(const Summary& summary) {
     for (const std::string_view line : split(details, '\n')) text += fmt::format("  {}\n", line);
   }
   text += "\n";
-  for (const std::string& message : summary.gate_messages()) text += inert(message) + "\n";
+  for (const std::string& message : summary.finding_messages()) text += inert(message) + "\n";
   return text + fmt::format("run {}: {}\n", inert(summary.run), summary.headline());
 }
 

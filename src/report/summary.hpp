@@ -34,8 +34,8 @@ struct Summary {
 
   [[nodiscard]] Table table_of(const CellList& shown) const;
 
-  // What the gate failed or warned of.
-  [[nodiscard]] std::vector<std::string> gate_messages() const;
+  // A line for each finding that failed a cell or warned of it.
+  [[nodiscard]] std::vector<std::string> finding_messages() const;
 
   // Equal signatures together, the largest group first.
   [[nodiscard]] std::vector<FailureGroup> failure_groups() const;

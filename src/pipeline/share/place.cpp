@@ -21,7 +21,7 @@ FilePlace open_file_place(const std::string& location) {
   if (name.empty() || name == "." || name == ".." || parent == "s3://" ||
       (existing && existing->type != os::FileType::regular)) {
     throw Error(ErrorKind::usage, "{} does not name a regular file", quote(location))
-        .with_hint("give the whole path or URL, such as s3://BUCKET/PREFIX/model.zip");
+        .with_hint("end the path or URL with the file's name, as in s3://BUCKET/PREFIX/FILE");
   }
   return {open_place(parent.empty() ? "." : parent), name};
 }

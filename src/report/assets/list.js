@@ -55,7 +55,9 @@ const trendColumn = (name, trend) =>
 function budgetColumn({ time, failure }, longest) {
   if (time.now == null || failure) return html("td.against");
   const { now, budget } = time;
-  const share = budget ? `${Math.round((100 * now) / budget)}% of ${formatDuration(budget)}` : "no budget";
+  const share = budget
+    ? `${Math.round((100 * now) / budget)}% of ${formatDuration(budget)}`
+    : "no time budget";
   const tone = !budget ? "export" : now > budget ? "over_budget" : "passed";
   return html("td.against", { class: tone }, budgetBar(time, longest), html("small", share));
 }

@@ -1,4 +1,4 @@
-// Failures, grouped by signature, and what the gate found.
+// Failures, grouped by signature, and the findings on cells that exported.
 
 const BASELINES = { new: "new", failing_on_main: "already failing on main", no_baseline: "no baseline" };
 
@@ -46,5 +46,5 @@ function findingsCard() {
   const lines = html("div");
   const line = ({ cell, level, message }) =>
     html("p.finding", { class: level }, cellLink(cell), " ", message);
-  return card("findings", "Budgets and regressions", lines, inBatches(lines, found, isDense ? 12 : 4, line));
+  return card("findings", "Budgets and warnings", lines, inBatches(lines, found, isDense ? 12 : 4, line));
 }
