@@ -1,12 +1,12 @@
 """Spin searches every interleaving of the protocol's model: whole, and without each of its steps."""
 
-import os
 import re
 import shutil
 import subprocess
 
 import pytest
 from support.binary import REPOSITORY
+from support.programs import require_program
 
 MODEL = REPOSITORY / "tests/model/protocol.pml"
 STEPS = re.findall(r"^  (\w+)", re.search(r"mtype:step = \{(.*?)\}", MODEL.read_text(), re.S)[1], re.M)
@@ -14,8 +14,7 @@ STEPS = re.findall(r"^  (\w+)", re.search(r"mtype:step = \{(.*?)\}", MODEL.read_
 
 def search(directory, optimisation, **switches):
     """Returns the verifier's report."""
-    if not shutil.which("spin"):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("spin is not installed")
+    require_program("spin")
     for command in (
         [
             "spin",

@@ -14,10 +14,10 @@ from dataclasses import dataclass
 
 import pytest
 from support.binary import Tonnage
+from support.data import MIB
 from support.mock import s3_error
+from support.programs import require_program
 from support.servers import S3Store
-
-MIB = 1024 * 1024
 
 
 def noise(size, seed=0):
@@ -119,8 +119,8 @@ def test_zip_from_a_store_of_the_same_kind(place):
     assert_share_of({os.path.basename(path): files[path] for path in files}, members_of(contents))
 
 
-@pytest.mark.skipif(not shutil.which("unzip"), reason="needs unzip")
 def test_unzip_accepts_the_zip(tonnage, tmp_path):
+    require_program("unzip")
     push(tonnage, FILES)
     tonnage("share", "model", "model.zip", "--zip")
     subprocess.run(["unzip", "-tq", "model.zip"], cwd=tmp_path, check=True)

@@ -4,8 +4,9 @@ import json
 import subprocess
 from xml.etree import ElementTree
 
+from support.programs import require_program
 from support.projects import github, one_cell
-from support.showcase import HOSTILE_NAME, hostile_run, mixed_run, require_program
+from support.showcase import HOSTILE_NAME, hostile_run, mixed_run
 
 
 def test_junit_has_a_case_for_each_cell(tonnage):

@@ -4,10 +4,9 @@ import re
 from urllib.parse import unquote
 
 import pytest
+from support.data import MIB
 from support.projects import WRITES_A_FILE, github, one_cell, write_config
 from support.showcase import HOSTILE_LOG, HOSTILE_NAME, hostile_run, mixed_run
-
-MIB = 1 << 20
 
 
 def commands_in(output):

@@ -8,7 +8,7 @@ import signal
 import subprocess
 from contextlib import contextmanager
 
-from support.showcase import require_program
+from support.programs import require_program
 
 FLAGS = [
     "--headless",

@@ -18,6 +18,7 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from support.binary import REPOSITORY
+from support.programs import stop_for_want_of_program
 
 pytest_plugins = ["support.mock", "support.gateway"]
 
@@ -72,8 +73,9 @@ def free_ports(count):
 def find_program(name):
     program = PROGRAMS / name
     if not program.exists():
-        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        stop(f"{name} is not in {PROGRAMS}; set TONNAGE_SERVERS to the directory that holds it")
+        stop_for_want_of_program(
+            f"{name} is not in {PROGRAMS}; set TONNAGE_SERVERS to the directory that holds it"
+        )
     return program
 
 

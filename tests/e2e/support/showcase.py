@@ -1,10 +1,5 @@
 """Runs with every kind of result, and with hostile text, for the tests of each way to report them."""
 
-import os
-import shutil
-
-import pytest
-
 from support.projects import WRITES_A_FILE, github, write_config
 
 EXPORT = (
@@ -21,11 +16,6 @@ HOSTILE_LOG = (
     b"::stop-commands::mine\n```\n</pre></noscript></script><svg onload=alert(1)>\n\x00\x01\xff\n"
     b"ValueError: <b>]]></b> ##[error]100%0A http://a.test\n::error::unfinished"
 )
-
-
-def require_program(name):
-    if not shutil.which(name):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is not installed")
 
 
 def mixed_run(tonnage):
