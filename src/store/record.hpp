@@ -53,11 +53,11 @@ TONNAGE_JSON_FIELDS(Phase, name, started, seconds)
 enum class Level { note, warn, fail };
 NLOHMANN_JSON_SERIALIZE_ENUM(Level, {{Level::note, "note"}, {Level::warn, "warn"}, {Level::fail, "fail"}})
 
-// Something that the gate has to say.
+// Something that the gate, or the check of determinism, has to say.
 struct Finding {
-  std::string kind;  // budget, regression or creep
+  std::string kind;  // budget, regression, creep or determinism
   Level level = Level::note;
-  std::string measure;  // time, memory, size, or a metric's name
+  std::string measure;  // time, memory, size, new_bytes, or a metric's name
   std::optional<double> actual;
   std::optional<double> limit;
   std::string message;
