@@ -19,8 +19,9 @@ from support.servers import SECRET_KEY
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="chroot and the port of DNS need root")
 
-HOST = "s3.tonnage.test"
-UNLISTED_HOST = "unlisted.tonnage.test"
+# In most other domains, moto would take the first label for a bucket.
+HOST = "s3.tests.svc.cluster.local"
+UNLISTED_HOST = "unlisted.tests.svc.cluster.local"
 DEBIAN_BUNDLE = "etc/ssl/certs/ca-certificates.crt"
 
 
