@@ -16,6 +16,8 @@ namespace {
 
 }  // namespace
 
+// The linker chooses these names.
+// NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 
 char* __real_nl_langinfo(nl_item item);
@@ -25,3 +27,4 @@ const char* __wrap_nl_langinfo(nl_item item) {
   return item == CODESET ? "UTF-8" : __real_nl_langinfo(item);
 }
 }
+// NOLINTEND(readability-identifier-naming)
