@@ -7,6 +7,7 @@
 #include "pipeline/context.hpp"
 #include "pipeline/planning.hpp"
 #include "report/table.hpp"
+#include "store/document.hpp"
 #include "store/lookup.hpp"
 
 namespace tonnage::cli {
@@ -23,13 +24,29 @@ ShardNumbers number_shards(const store::Split& split) {
   return shard_of;
 }
 
+// The planner's machine is seldom the one that a rule means, so only history can show a misspelt class.
+void warn_of_unknown_runner_classes(Session& session, const std::string& own_class) {
+  const matrix::Project& project = session.require_project();
+  if (matrix::find_unknown_runner_classes(project, {own_class}).empty()) return;
+  const auto history =
+      store::unless_damaged([&] { return store::list_series(session.store(), std::nullopt); });
+  if (history.empty()) return;
+  std::set<std::string> known = {own_class};
+  for (const store::Series& series : history) known.insert(series.runner);
+  for (const std::string& warning :
+       matrix::find_unknown_runner_classes(project, {known.begin(), known.end()}))
+    ci::warn(warning);
+}
+
 // A planner often has no credentials, and its plan is still good without the store.
-void declare_and_balance(Session& session, const std::vector<matrix::Cell>& cells, store::Split& split) {
+void consult_store(Session& session, const std::string& runner_class, const std::vector<matrix::Cell>& cells,
+                   store::Split& split) {
   try {
     if (session.known_run()) {
       store::Provenance provenance = session.provenance();
       pipeline::open_run(session.store(), provenance);
       pipeline::declare_cells(session.store(), provenance, cells, false);
+      warn_of_unknown_runner_classes(session, runner_class);
     }
     if (!split.empty())
       split = pipeline::split_cells(session.store(), session.known_run(), cells, split.size());
@@ -133,12 +150,13 @@ public:
   }
 
   Reply run(Session& session) override {
-    std::vector<matrix::Cell> cells = session.cells(filter_, pipeline::Runner::detect(runner_).name);
+    const std::string runner_class = pipeline::Runner::detect(runner_).name;
+    std::vector<matrix::Cell> cells = session.cells(filter_, runner_class);
     if (only_stored_) keep_only_stored(session, cells);
     const std::size_t job_count = std::ranges::count(cells, false, &matrix::Cell::is_skipped);
     const std::size_t shard_count = max_jobs_ > 0 && job_count > max_jobs_ ? max_jobs_ : shard_count_;
     store::Split split = shard_count > 0 ? matrix::split_into_shards(cells, shard_count, {}) : store::Split();
-    if (!only_stored_) declare_and_balance(session, cells, split);
+    if (!only_stored_) consult_store(session, runner_class, cells, split);
     const ShardNumbers shard_of = number_shards(split);
 
     std::vector<matrix::Cell> skipped;

@@ -189,6 +189,14 @@ Matrix expand(const Project& project, const std::string& runner_class) {
   return matrix;
 }
 
+std::vector<std::string> find_unknown_runner_classes(const Project& project,
+                                                     const std::vector<std::string>& known) {
+  std::vector<std::string> warnings;
+  for (const Override& rule : project.overrides)
+    warn_of_unmatched(rule.runner_classes, "runner class seen so far", known, warnings);
+  return warnings;
+}
+
 std::vector<Cell> select(std::vector<Cell> cells, const Filter& filter) {
   const std::vector<Axis> axes = {{"model", filter.models, &Cell::model},
                                   {"config", filter.configs, &Cell::config},

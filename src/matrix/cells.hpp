@@ -29,6 +29,10 @@ struct Matrix {
 // The settings are those for `runner_class`. Throws ErrorKind::usage.
 Matrix expand(const Project& project, const std::string& runner_class);
 
+// A warning for each `runner_class` of an override that matches none of `known`.
+std::vector<std::string> find_unknown_runner_classes(const Project& project,
+                                                     const std::vector<std::string>& known);
+
 // Each is a comma-separated list of names or globs, and picks everything when it is empty.
 struct Filter {
   std::string models;

@@ -133,6 +133,17 @@ def test_a_rule_that_matches_no_cell_is_reported(tonnage, tmp_path, rule, warnin
     assert warning in tonnage("plan").stderr
 
 
+def test_a_runner_class_that_no_machine_has_had_is_reported(tonnage, tmp_path):
+    classes = ["planner", "linux-aarch64*", "linux-aarch46"]
+    write_config(tmp_path, overrides=[{"runner_class": classes, "budget": "1m"}])
+    planner = tonnage.with_env(TONNAGE_RUN="r", TONNAGE_RUNNER="planner")
+    assert planner("plan").stderr == ""
+    tonnage("run", "--runner", "linux-aarch64")
+    (warning,) = planner("plan").stderr.splitlines()
+    assert "'linux-aarch46' matches no runner class seen so far" in warning
+    assert "did you mean 'linux-aarch64'?" in warning
+
+
 ONE_CELL = "models: [m]\nconfigs:\n  c:\n    run: x\n"
 
 
