@@ -233,8 +233,18 @@ jobs:
       - *checkout-action
       - *set-up-tonnage
       - name: Summarise
+        id: summary
         if: needs.plan.result == 'success' && needs.plan.outputs.fork != 'true'
-        run: tonnage summary --check
+        run: |
+          tonnage report -o "$RUNNER_TEMP/report.html"
+          tonnage summary --check
+      - name: Attach the report
+        if: always() && steps.summary.outcome != 'skipped'
+        uses: actions/upload-artifact@v4
+        with:
+          name: tonnage-report-${{ job.check_run_id }}
+          path: ${{ runner.temp }}/report.html
+          retention-days: 14
       - name: Fail if another job did
         if: contains(needs.*.result, 'failure') || contains(needs.*.result, 'cancelled')
         env:

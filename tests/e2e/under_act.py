@@ -24,15 +24,11 @@ pytest_plugins = ["support.releases"]
 
 LABELS = ["ubuntu-latest", "gpu"]
 
-# act copies the caller's repository by itself. This stands in for the checkout of tonnage's.
-CHECKOUT = """\
-inputs: {repository: {}, ref: {}, path: {}, sparse-checkout: {}, persist-credentials: {}}
-runs:
-  using: composite
-  steps:
-    - shell: bash
-      run: cp -r "$TONNAGE_SOURCE" "$GITHUB_WORKSPACE/${{ inputs.path }}"
-"""
+# For GitHub's own actions. act copies the caller's repository by itself, so the checkout is of tonnage's.
+STAND_INS = {
+    "actions/checkout@v6": 'cp -r "$TEST_DIRECTORY/source" "$GITHUB_WORKSPACE/${{ inputs.path }}"',
+    "actions/upload-artifact@v4": 'cp "${{ inputs.path }}" "$TEST_DIRECTORY"',
+}
 
 
 class MinioAccount(Account):
@@ -55,6 +51,7 @@ class MinioAccount(Account):
 @dataclass
 class Outcome:
     jobs: dict  # the result of each job that ran, by its name
+    summaries: dict  # the step summary of each that wrote one
     log: str
     consumed: list
     roles: list
@@ -70,7 +67,9 @@ def act(tonnage, tmp_path, minio, serve, releases):
         shutil.copytree(REPOSITORY / directory, source / directory)
     for file in ("action.yml", "CMakeLists.txt"):
         shutil.copy(REPOSITORY / file, source)
-    write(tmp_path / "checkout/action.yml", CHECKOUT)
+    for name, command in STAND_INS.items():
+        runs = {"using": "composite", "steps": [{"shell": "bash", "run": command}]}
+        write(tmp_path / name / "action.yml", json.dumps({"inputs": {"path": {}}, "runs": runs}))
     write(project / "ci/install.sh", 'echo INSTALLED=yes >>"$GITHUB_ENV"').chmod(0o755)
     write(project / "ci/benchmark.sh", f'echo "$1: $(cat "$2/model.pte")" >>{consumed}').chmod(0o755)
     for git in ("init", "-c user.name=test -c user.email=test@example.com commit --allow-empty -m first"):
@@ -86,7 +85,7 @@ def act(tonnage, tmp_path, minio, serve, releases):
         variables = {
             "GITHUB_REF": ref,
             "GITHUB_RUN_ID": 77,
-            "TONNAGE_SOURCE": source,
+            "TEST_DIRECTORY": tmp_path,
             "AWS_EC2_METADATA_DISABLED": "true",
             "AWS_ENDPOINT_URL_STS": serve(account.sts).url,
         }
@@ -103,7 +102,7 @@ def act(tonnage, tmp_path, minio, serve, releases):
             "--container-daemon-socket=-",
             "--secret=HF_TOKEN=hf-secret",
             f"--local-repository=OWNER/tonnage@{releases.tag}={source}",
-            f"--local-repository=actions/checkout@v6={tmp_path / 'checkout'}",
+            *(f"--local-repository={name}={tmp_path / name}" for name in STAND_INS),
             *(f"--platform={label}=-self-hosted" for label in LABELS),
             *(f"--env={name}={value}" for name, value in variables.items()),
         ]
@@ -114,8 +113,10 @@ def act(tonnage, tmp_path, minio, serve, releases):
         lines = [json.loads(line) for line in ran.stdout.splitlines() if line.startswith("{")]
         log = "\n".join(line["msg"].rstrip() for line in lines if line["level"] != "warning") + ran.stderr
         print(log)
+        summaries = {name_of(line): line["content"] for line in lines if line.get("command") == "summary"}
         return Outcome(
             job_results(lines),
+            summaries,
             log,
             sorted(consumed.read_text().splitlines()),
             account.roles,
@@ -158,6 +159,8 @@ def test_a_scheduled_run_with_a_broken_cell(act, tonnage, tmp_path, minio):
     assert not outcome.passed
     assert outcome.consumed == ["org/large: org/large c"]
     assert "run 77: 1 passed, 1 failed" in outcome.log
+    assert "broken/c" in outcome.summaries["summary"]
+    assert "broken/c" in (tmp_path / "report.html").read_text()
     assert set(outcome.roles[:-1]) == {"tonnage-main"}
     assert outcome.roles[-1] == "tonnage-gc"
     reader = tonnage.with_env(**minio.env, TONNAGE_STORE=f"{minio.url}/models", TONNAGE_SCOPE="main")
@@ -197,6 +200,7 @@ def test_a_fork_consumes_and_reports_in_its_export_job(act, tmp_path, minio):
     assert outcome.jobs == {"plan": "success", "export a/c": "success", "summary": "success"}
     assert outcome.passed
     assert outcome.consumed == ["a: a c"]
+    assert "a/c" in outcome.summaries["export a/c"]
     assert minio.object_keys() == []
 
 
