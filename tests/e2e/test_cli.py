@@ -1,17 +1,36 @@
 """What all commands share: options, JSON, help and exit codes."""
 
 import re
+import subprocess
 
 import pytest
 from support.data import write
 from support.projects import one_cell, write_config
 
 
-def test_every_command_has_help_with_an_example(tonnage):
+def parses(tonnage, line):
+    """A bad attempt stops any command just after its arguments are accepted, before it does anything."""
+    variables = tonnage.env | {"TONNAGE_ATTEMPT": "x", "GITHUB_STEP_SUMMARY": "summary.md"}
+    script = f'tonnage() {{ "$0" "$@"; }}; {line}'
+    ran = subprocess.run(
+        ["bash", "-ec", script, tonnage.program],
+        cwd=tonnage.cwd,
+        env=variables,
+        capture_output=True,
+        text=True,
+    )
+    return "TONNAGE_ATTEMPT is 'x'" in ran.stderr
+
+
+def test_every_command_has_help_with_an_example_that_parses(tonnage):
+    assert not parses(tonnage, "tonnage plan --modles a")
+    assert not parses(tonnage, "tonnage pull a")
     commands = re.findall(r"^  ([a-z]+)  ", tonnage("--help").stdout, re.MULTILINE)
     assert {"init", "plan", "run", "push", "pull", "list", "summary"} <= set(commands)
     for command in commands:
-        assert f"Example:\n  tonnage {command}" in tonnage(command, "--help").stdout
+        examples = tonnage(command, "--help").stdout.partition("Example:\n")[2].partition("\n\n")[0]
+        assert examples.startswith(f"  tonnage {command}")
+        assert [line for line in examples.splitlines() if not parses(tonnage, line)] == []
 
 
 @pytest.mark.parametrize(
