@@ -28,6 +28,8 @@ jobs:
       options: --init --security-opt seccomp=unconfined --security-opt apparmor=unconfined --cap-add SYS_ADMIN
     steps:
       - run: apt-get update -qq && apt-get install -qq --no-install-recommends bzip2 ca-certificates git
+      # The workspace belongs to the runner's user, and the container runs as root.
+      - run: git config --system safe.directory '*'
       - uses: actions/checkout@v6
         with:
           persist-credentials: false

@@ -21,6 +21,8 @@ jobs:
         shell: bash
     steps:
       - run: apt-get update -qq && apt-get install -qq --no-install-recommends ca-certificates git
+      # The workspace belongs to the runner's user, and the container runs as root.
+      - run: git config --system safe.directory '*'
       - uses: actions/checkout@v6
         with:
           persist-credentials: false

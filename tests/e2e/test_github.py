@@ -12,7 +12,14 @@ from support.servers import find_program
 
 pytest_plugins = ["support.releases"]
 
-WORKFLOWS = sorted([*REPOSITORY.glob(".github/workflows/*.yml"), *REPOSITORY.glob("examples/github/*.yml")])
+WORKFLOWS = sorted(
+    path
+    for pattern in (".github/workflows/*.yml", "examples/github/*.yml", "examples/**/workflow.yml")
+    for path in REPOSITORY.glob(pattern)
+)
+JOBS = [job for path in WORKFLOWS for job in yaml.safe_load(path.read_text())["jobs"].values()]
+# YAML 1.1 reads `on` as true.
+CALL = yaml.safe_load((REPOSITORY / ".github/workflows/export.yml").read_text())[True]["workflow_call"]
 ACTION = yaml.safe_load((REPOSITORY / "action.yml").read_text())
 
 
@@ -26,17 +33,24 @@ def test_actionlint_accepts_the_workflows():
 
 
 def test_no_expression_is_pasted_into_a_command():
-    jobs = [job for path in WORKFLOWS for job in yaml.safe_load(path.read_text())["jobs"].values()]
-    commands = [step.get("run", "") for job in [*jobs, ACTION["runs"]] for step in job.get("steps", [])]
+    commands = [step.get("run", "") for job in [*JOBS, ACTION["runs"]] for step in job.get("steps", [])]
     assert any("tonnage run" in command for command in commands)
     assert [command for command in commands if "${{" in command] == []
 
 
+def test_the_examples_pass_only_what_the_workflow_takes():
+    """actionlint cannot follow a call into another repository."""
+    calls = [job for job in JOBS if "/workflows/export.yml@" in job.get("uses", "")]
+    assert calls
+    for job in calls:
+        assert job["with"].keys() <= CALL["inputs"].keys()
+        assert job.get("secrets", {}).keys() <= CALL["secrets"].keys()
+
+
 def test_the_docs_list_every_input():
-    call = yaml.safe_load((REPOSITORY / ".github/workflows/export.yml").read_text())[True]["workflow_call"]
     page = (REPOSITORY / "docs/github.md").read_text()
     assert [
-        name for name in (*call["inputs"], *call["secrets"], *ACTION["inputs"]) if f"`{name}`" not in page
+        name for name in (*CALL["inputs"], *CALL["secrets"], *ACTION["inputs"]) if f"`{name}`" not in page
     ] == []
 
 
