@@ -70,8 +70,6 @@ def shell(tonnage, tmp_path, tmp_path_factory):
 
 @pytest.mark.parametrize("page", sorted({block.page for block in TO_RUN}))
 def test_a_page_s_commands_succeed(shell, request, page):
-    if page == "docs/install.md":
-        request.applymarker(pytest.mark.xfail(reason="its two blocks have no mark yet", strict=True))
     blocks = [block for block in TO_RUN if block.page == page]
     if any("s3://" in block.text for block in blocks):
         server = request.getfixturevalue("moto_server")
