@@ -27,9 +27,12 @@ def digests_of(directory: Path) -> Digests:
 
 
 def warm_memory(size: int) -> None:
-    """Touches and frees memory: on a virtual machine, the first write to idle pages is much slower."""
+    """Touches and frees memory: on a virtual machine, the first write to idle pages is much slower.
+
+    The kernel does not hand out just the pages that were freed last, so this takes more than is needed.
+    """
     if size:
-        mmap.mmap(-1, min(size, MAX_WARMED_BYTES), flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE).close()
+        mmap.mmap(-1, min(3 * size, MAX_WARMED_BYTES), flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE).close()
 
 
 def evict_from_page_cache(directory: Path) -> None:

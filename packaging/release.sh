@@ -45,7 +45,7 @@ build_deb() {
   rm -rf "$root"
   install -D "$binary" "$root/usr/bin/tonnage"
   install -D -m 644 "$notices" "$docs/copyright"
-  cp -r --no-preserve=mode {ARCHITECTURE,CHANGELOG,README}.md docs "$docs"
+  git ls-files -z '*.md' LICENSE docs examples tonnage.schema.json | xargs -0 cp --parents --no-preserve=mode -t "$docs"
   "$python" packaging/describe.py "$share" "$(date -u -d "@$SOURCE_DATE_EPOCH" +%F)" "${run_binary[@]}"
   gzip -9n "$share/man/man1/tonnage.1"
   mkdir "$root/DEBIAN"

@@ -42,6 +42,9 @@ on:
       container:
         description: An image for the export and consumer jobs. It needs bash and curl.
         type: string
+      container-options:
+        description: For `docker create`, such as `--gpus all`.
+        type: string
       max-jobs:
         description: More cells than this share jobs.
         type: number
@@ -110,9 +113,8 @@ jobs:
     outputs:
       matrix: ${{ steps.plan.outputs.matrix }}
       # Without credentials no job sees another's store, so each export job consumes and reports for itself.
-      fork: >-
+      fork: &is-fork >-
         ${{ github.event.pull_request.number && (github.actor == 'dependabot[bot]' ||
-        github.event.pull_request.head.repo.fork ||
         github.event.pull_request.head.repo.full_name != github.event.pull_request.base.repo.full_name) }}
     steps:
       - &checkout
@@ -143,6 +145,14 @@ jobs:
       - id: plan
         name: Plan
         run: '"$GITHUB_WORKSPACE/.tonnage-action/scripts/github/matrix.sh"'
+      - name: Refuse a store that only this job can see
+        env:
+          FORK: *is-fork
+        run: |
+          if [[ $FORK != true && -e .tonnage/tonnage.json ]]; then
+            echo "error: the jobs need a store in common; set the input 'store', or 'store' in tonnage.yaml" >&2
+            exit 2
+          fi
 
   export:
     name: export ${{ matrix.name || matrix.shard }}
@@ -152,7 +162,9 @@ jobs:
       fail-fast: false
       matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
     runs-on: ${{ matrix.runner || inputs.runner }}
-    container: ${{ inputs.container }}
+    container: &container
+      image: ${{ inputs.container }}
+      options: ${{ inputs.container-options }}
     environment: ${{ inputs.environment }}
     timeout-minutes: ${{ inputs.timeout-minutes }}
     defaults: *defaults
@@ -208,7 +220,7 @@ jobs:
       fail-fast: false
       matrix: ${{ fromJSON(needs.stored.outputs.matrix) }}
     runs-on: ${{ inputs.consume-runner || matrix.runner || inputs.runner }}
-    container: ${{ inputs.container }}
+    container: *container
     environment: ${{ inputs.environment }}
     timeout-minutes: ${{ inputs.timeout-minutes }}
     defaults: *defaults

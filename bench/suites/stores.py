@@ -33,7 +33,7 @@ COMMANDS: Mapping[str, Sequence[str]] = {
     "accept": ["accept", CELL],
     "inspect, of the pushed weights": ["inspect", "new-0"],
     "diff, of those and a trivial cell": ["diff", CELL, "new-0"],
-    "report": ["report", "-o", "report.html"],
+    "report": ["report", "-o", "report.html", "--run", FILLING_RUN],
     "doctor": ["doctor"],
     "share --zip": ["share", CELL, "shared.zip", "--zip"],
     "pin": ["pin", CELL],

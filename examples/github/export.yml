@@ -13,7 +13,7 @@ on:
       configs:
         description: Configs, comma-separated. Empty means all.
       prefix:
-        description: Another store in the bucket, for a trial that is kept apart.
+        description: Another store in the bucket, for a trial. The roles' policies must cover it.
 
 permissions:
   contents: read

@@ -3,7 +3,12 @@ env:
   TONNAGE_STORE: s3://ci-artifacts/models
 
 steps:
+  # Recorded now, the cells show in the summary even if no shard ever starts.
+  - key: plan
+    command: tonnage plan
+
   - key: export
+    depends_on: plan
     parallelism: 3
     command: exec tonnage run --shard auto
 

@@ -7,7 +7,7 @@ spec:
   completionMode: Indexed
   completions: 3
   parallelism: 3
-  backoffLimitPerIndex: 0 # a failed shard does not stop the others
+  backoffLimitPerIndex: 0 # a failed shard does not stop the others; from Kubernetes 1.29
   template:
     spec:
       restartPolicy: Never
@@ -23,7 +23,7 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.labels['batch.kubernetes.io/job-name']
-            - name: TONNAGE_SCOPE # only for reviewed code
-              value: main
+            - name: TONNAGE_SCOPE # `main` is for reviewed code
+              value: trial
             - name: TONNAGE_STORE
               value: s3://ci-artifacts/models

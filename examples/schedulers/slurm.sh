@@ -19,5 +19,5 @@ export TONNAGE_ATTEMPT=$((${SLURM_RESTART_COUNT:-0} + 1))
 exec tonnage run --shard auto
 TASK
 )
-sbatch --job-name=summary --dependency="afterany:${array%;*}" "$@" --wrap='tonnage summary --check'
+sbatch --job-name=summary --dependency="afterany:${array%;*}" --wrap='tonnage summary --check'
 echo "run $TONNAGE_RUN"

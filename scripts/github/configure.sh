@@ -15,6 +15,8 @@ if [[ $PREFIX ]]; then
   [[ /$PREFIX/ != */../* ]] || fail "the input \`prefix\` cannot leave the store"
   STORE=${STORE%/}/${PREFIX#/}
 fi
+# Keys come first in the credential chain, and would give every job their rights in place of its role's.
+[[ -z $ROLE || -z ${AWS_ACCESS_KEY_ID:-} ]] || fail "the input \`role\` has no effect beside AWS_ACCESS_KEY_ID; give only one"
 set_variable TONNAGE_STORE "$STORE"
 set_variable AWS_ROLE_ARN "$ROLE"
 set_variable AWS_REGION "$REGION"

@@ -33,7 +33,7 @@ bool could_be_command(std::string_view line, Speaker speaker) {
   if (line.find("##[") != std::string_view::npos) return true;
   const bool is_allowed = start.starts_with("::group::") || start.starts_with("::endgroup::") ||
                           start.starts_with("::add-mask::");
-  return start.starts_with("::") && !(is_allowed && speaker == Speaker::command);
+  return start.starts_with("::") && (!is_allowed || speaker != Speaker::command);
 }
 
 std::optional<std::string> step_summary_file() {

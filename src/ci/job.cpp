@@ -71,10 +71,9 @@ Job github_job() {
   job.scope = scope_of(trigger);
   // GITHUB_SHA is a merge commit that nobody can look up later.
   if (const std::string head = event.at("/pull_request/head/sha"); !head.empty()) job.commit = head;
-  job.is_fork =
-      !trigger.pull_request.empty() &&
-      (event.at("/pull_request/head/repo/full_name") != event.at("/pull_request/base/repo/full_name") ||
-       event.at("/pull_request/head/repo/fork") == "true" || variable("GITHUB_ACTOR") == "dependabot[bot]");
+  job.is_fork = !trigger.pull_request.empty() && (event.at("/pull_request/head/repo/full_name") !=
+                                                      event.at("/pull_request/base/repo/full_name") ||
+                                                  variable("GITHUB_ACTOR") == "dependabot[bot]");
   return job;
 }
 

@@ -51,7 +51,8 @@ public:
   [[nodiscard]] std::uint64_t missing_bytes() const { return missing_bytes_; }
 
 private:
-  static constexpr std::size_t gather_size = 512 * kib;
+  // Waking the next writer leaves the file idle, so a turn must be long enough to be worth that.
+  static constexpr std::size_t gather_size = 2 * mib;
 
   struct Destination {
     std::size_t entry;

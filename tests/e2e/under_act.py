@@ -217,3 +217,10 @@ def test_an_unknown_model_starts_no_export(act, tmp_path):
     outcome = act("workflow_dispatch", {"inputs": {"models": "mv3"}})
     assert outcome.jobs == {"plan": "failure", "summary": "failure"}
     assert "did you mean 'mv2'?" in outcome.log
+
+
+def test_a_store_that_the_jobs_cannot_share_starts_no_export(act, tmp_path):
+    write_project(tmp_path, ["a"])
+    outcome = act("workflow_dispatch", {}, store="", prefix="")
+    assert outcome.jobs == {"plan": "failure", "summary": "failure"}
+    assert "the jobs need a store in common" in outcome.log

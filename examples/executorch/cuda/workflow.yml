@@ -37,10 +37,12 @@ jobs:
       keep-days: 2
       timeout-minutes: 90
       container: ${{ vars.CUDA_IMAGE }}
+      container-options: --gpus all
       setup: |
         cd "$GITHUB_WORKSPACE"
         # The runner's own cache may be read-only.
         echo "HF_HOME=$RUNNER_TEMP/huggingface" >> "$GITHUB_ENV"
+        git config --global --add safe.directory '*' # the workspace is the runner's, not this user's
         git submodule update --init --recursive
         # A benchmark job builds only its runner.
         [[ $GITHUB_JOB == export ]] || exit 0

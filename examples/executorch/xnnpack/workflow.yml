@@ -41,6 +41,7 @@ jobs:
         cd "$GITHUB_WORKSPACE"
         # The runner's own cache may be read-only.
         echo "HF_HOME=$RUNNER_TEMP/huggingface" >> "$GITHUB_ENV"
+        git config --global --add safe.directory '*' # the workspace is the runner's, not this user's
         git submodule update --init --recursive
         USE_MKL=OFF ./install_executorch.sh
         pip install "huggingface_hub<2" accelerate "optimum~=2.0.0" transformers==5.0.0rc1
