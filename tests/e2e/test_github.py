@@ -120,3 +120,9 @@ def test_the_action_refuses_a_bad_input(action, tmp_path, inputs, complaint):
     assert refused.returncode == 2
     assert complaint in refused.stderr
     assert (tmp_path / "env").read_text() == ""
+
+
+def test_the_action_refuses_keys_that_would_hide_the_role(action, tonnage):
+    tonnage.env["AWS_ACCESS_KEY_ID"] = "key"
+    assert action().returncode == 0
+    assert "`role` has no effect beside AWS_ACCESS_KEY_ID" in action(role="arn:aws:iam::0:role/any").stderr
