@@ -71,9 +71,14 @@ void fetch_missing(const Store& store, const Contents& contents, Assembly& assem
   const std::size_t connections = std::min(store.backend().concurrency(), 8 * os::core_count());
   parallel_for(ranges.size(), connections, [&](std::size_t i) {
     Assembly::Writer writer(assembly, Assembly::Lasts::for_the_call);
-    fetch_range(store, contents, ranges[i], [&](ChunkPlace place, Bytes plain) {
-      writer.deliver(contents.table(place.pack)[place.chunk].digest, plain);
-    });
+    try {
+      fetch_range(store, contents, ranges[i], [&](ChunkPlace place, Bytes plain) {
+        writer.deliver(contents.table(place.pack)[place.chunk].digest, plain);
+      });
+    } catch (...) {
+      best_effort([&] { writer.flush(); });  // for the next pull to reuse
+      throw;
+    }
     writer.flush();
   });
 }
