@@ -57,7 +57,9 @@ def test_an_example_exports_each_cell_once_in_one_run(tonnage, scheduler):
     pipeline = tonnage.with_env(**shared).with_env(TONNAGE_STORE="store")
     results = [pipeline.with_env(**job).json(*arguments(export)) for job in jobs]
     assert [list(statuses(result)) for result in results] == SHARDS
-    assert {(result["run"], result["scope"]) for result in results} == {(run, shared.get("TONNAGE_SCOPE", "main"))}
+    assert {(result["run"], result["scope"]) for result in results} == {
+        (run, shared.get("TONNAGE_SCOPE", "main"))
+    }
     assert list(statuses(pipeline.json(*arguments(summary))).values()) == ["passed"] * 4
 
 

@@ -75,6 +75,9 @@ def act(tonnage, tmp_path, minio, serve, releases):
     for git in ("init", "-c user.name=test -c user.email=test@example.com commit --allow-empty -m first"):
         subprocess.run(["git", *git.split()], cwd=project, env=tonnage.env, check=True, capture_output=True)
     account = MinioAccount(minio)
+    # act may drop the last output of a step that ends quickly, so their errors go to a file.
+    errors = write(tmp_path / "errors", "")
+    keep_errors = write(tmp_path / "keep-errors.sh", f"unset BASH_ENV; exec 2>>{errors}")
 
     def run(event_name, event, ref="refs/heads/main", has_oidc=True, **inputs):
         caller = yaml.safe_load((REPOSITORY / "examples/github/export.yml").read_text())
@@ -86,6 +89,7 @@ def act(tonnage, tmp_path, minio, serve, releases):
             "GITHUB_REF": ref,
             "GITHUB_RUN_ID": 77,
             "TEST_DIRECTORY": tmp_path,
+            "BASH_ENV": keep_errors,
             "AWS_EC2_METADATA_DISABLED": "true",
             "AWS_ENDPOINT_URL_STS": serve(account.sts).url,
         }
@@ -112,6 +116,7 @@ def act(tonnage, tmp_path, minio, serve, releases):
         )
         lines = [json.loads(line) for line in ran.stdout.splitlines() if line.startswith("{")]
         log = "\n".join(line["msg"].rstrip() for line in lines if line["level"] != "warning") + ran.stderr
+        log += errors.read_text()
         print(log)
         summaries = {name_of(line): line["content"] for line in lines if line.get("command") == "summary"}
         return Outcome(
