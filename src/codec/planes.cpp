@@ -12,9 +12,9 @@ namespace {
 enum class PlaneCoding : std::uint8_t { raw = 0, constant = 1, tiers = 2, zstd = 3 };
 
 // Lays out the planes of a chunk in this thread's scratch memory, with slack after each.
-Planes planes_for(std::size_t chunk_size, Layout layout) {
+MutablePlanes planes_for(std::size_t chunk_size, Layout layout) {
   thread_local const Scratch memory;
-  Planes planes{.width = layout.width, .count = (chunk_size - layout.lead) / layout.width};
+  MutablePlanes planes{.width = layout.width, .count = (chunk_size - layout.lead) / layout.width};
   const std::size_t stride = (planes.count / slack + 2) * slack;
   for (std::size_t i = 0; i < planes.width; ++i) planes.data[i] = memory.data() + i * stride;
   return planes;
@@ -60,12 +60,13 @@ void encode_plane(Bytes plane, Output& out) {
   out.bytes(plane);
 }
 
-void decode_plane(BinaryReader& in, MutableBytes plane) {
+// Returns where the plane is: in `room`, or still in the input if it is raw.
+Bytes decode_plane(BinaryReader& in, MutableBytes room) {
   switch (in.number<PlaneCoding>()) {
-    case PlaneCoding::raw: std::memcpy(plane.data(), in.bytes(plane.size()).data(), plane.size()); return;
-    case PlaneCoding::constant: std::memset(plane.data(), in.number<std::uint8_t>(), plane.size()); return;
-    case PlaneCoding::tiers: return decode_tiers(in, plane);
-    case PlaneCoding::zstd: return zstd_decompress(in.bytes(in.number<std::uint32_t>()), plane);
+    case PlaneCoding::raw: return in.bytes(room.size());
+    case PlaneCoding::constant: std::memset(room.data(), in.number<std::uint8_t>(), room.size()); return room;
+    case PlaneCoding::tiers: decode_tiers(in, room); return room;
+    case PlaneCoding::zstd: zstd_decompress(in.bytes(in.number<std::uint32_t>()), room); return room;
   }
   throw Error(ErrorKind::damaged, "a plane has an unknown coding");
 }
@@ -73,7 +74,7 @@ void decode_plane(BinaryReader& in, MutableBytes plane) {
 }  // namespace
 
 void encode_planes(Bytes chunk, Layout layout, Output& out) {
-  const Planes planes = planes_for(chunk.size(), layout);
+  const MutablePlanes planes = planes_for(chunk.size(), layout);
   out.number(layout.width);
   out.number(layout.lead);
   out.bytes(chunk.first(layout.lead));
@@ -92,12 +93,14 @@ void decode_planes(BinaryReader& in, MutableBytes chunk) {
   if (!known_width || layout.lead >= layout.width || layout.lead >= chunk.size()) {
     throw Error(ErrorKind::damaged, "a chunk has an unknown layout");
   }
-  const Planes planes = planes_for(chunk.size(), layout);
+  const MutablePlanes room = planes_for(chunk.size(), layout);
+  Planes planes{room.width, room.count};
   for (const MutableBytes edge :
        {chunk.first(layout.lead), chunk.subspan(layout.lead + planes.count * planes.width)}) {
     std::ranges::copy(in.bytes(edge.size()), edge.begin());
   }
-  for (std::size_t i = 0; i < planes.width; ++i) decode_plane(in, {planes.data[i], planes.count});
+  for (std::size_t i = 0; i < planes.width; ++i)
+    planes.data[i] = decode_plane(in, {room.data[i], room.count}).data();
   if (planes.width == 1) {
     std::memcpy(chunk.data(), planes.data[0], planes.count);
   } else {

@@ -10,13 +10,16 @@
 
 namespace tonnage::codec {
 
-struct Planes {
+template <typename Byte>
+struct BasicPlanes {
   std::size_t width;  // 2 or 4: how many planes there are
   std::size_t count;  // of elements, and so of bytes in each plane
-  std::array<std::uint8_t*, 4> data;
+  std::array<Byte*, 4> data;
 };
+using Planes = BasicPlanes<const std::uint8_t>;
+using MutablePlanes = BasicPlanes<std::uint8_t>;
 
-void split_elements(const std::uint8_t* elements, const Planes& planes);
+void split_elements(const std::uint8_t* elements, const MutablePlanes& planes);
 void join_elements(const Planes& planes, std::uint8_t* elements);
 
 }  // namespace tonnage::codec

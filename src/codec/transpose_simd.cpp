@@ -25,7 +25,8 @@ HWY_INLINE V rotated_right(V byte, V other_byte) {
 
 // This and join_from work on whole vectors from element `i` on, and return where they stopped.
 template <std::size_t Width, typename D>
-HWY_INLINE std::size_t split_from(std::size_t i, D d, const std::uint8_t* elements, const Planes planes) {
+HWY_INLINE std::size_t split_from(std::size_t i, D d, const std::uint8_t* elements,
+                                  const MutablePlanes planes) {
   for (; i + hn::Lanes(d) <= planes.count; i += hn::Lanes(d)) {
     hn::Vec<D> low;
     hn::Vec<D> high;
@@ -61,7 +62,7 @@ HWY_INLINE std::size_t join_from(std::size_t i, D d, const Planes planes, std::u
   return i;
 }
 
-void split_elements(const std::uint8_t* elements, const Planes& planes) {
+void split_elements(const std::uint8_t* elements, const MutablePlanes& planes) {
   if (planes.width == 2) {
     split_from<2>(split_from<2>(0, Whole(), elements, planes), Single(), elements, planes);
   } else {
@@ -86,7 +87,7 @@ namespace tonnage::codec {
 HWY_EXPORT(split_elements);
 HWY_EXPORT(join_elements);
 
-void split_elements(const std::uint8_t* elements, const Planes& planes) {
+void split_elements(const std::uint8_t* elements, const MutablePlanes& planes) {
   HWY_DYNAMIC_DISPATCH(split_elements)(elements, planes);
 }
 
