@@ -254,6 +254,22 @@ def test_the_manifest_is_absent_until_every_file_is_there(uploading):
     assert bucket.unfinished_uploads() == []
 
 
+def test_small_files_go_together_and_a_refused_one_withholds_the_manifest(uploading):
+    bucket = uploading.store
+    push(uploading.tonnage, {f"{number}.txt": noise(100, number) for number in range(100)})
+    together = uploading.gather(20, lambda request: request.method == "PUT")
+    uploading.tonnage("share", "model", bucket.url)
+    assert together.is_set()
+    assert len(bucket.object_keys()) == 101
+
+    # The last in order, whose failure comes when only the manifest is left to write.
+    uploading.intercept_once(
+        lambda request: request.path.endswith("/99.txt"), lambda request: s3_error(403, "AccessDenied")
+    )
+    assert "99.txt" in uploading.tonnage("share", "model", bucket.url, code=5).stderr
+    assert f"{bucket.prefix}/manifest.json" not in bucket.object_keys()
+
+
 def test_a_refused_part_aborts_the_zip(uploading):
     uploading.intercept_once(is_second_part, lambda request: s3_error(403, "AccessDenied"))
     failure = uploading.tonnage("share", "model", f"{uploading.store.url}/model.zip", "--zip", code=5)

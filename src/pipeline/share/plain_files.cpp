@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <deque>
 
+#include "base/thread_pool.hpp"
 #include "os/directory.hpp"
 #include "pipeline/share/destination.hpp"
 #include "pipeline/share/place.hpp"
@@ -59,23 +61,50 @@ private:
   store::Target target_;
 };
 
+// An upload's last bytes go out while the next files are read, or each small file would cost a round trip.
 class BucketFiles final : public Destination {
 public:
   BucketFiles(std::unique_ptr<backend::Backend> place, const store::Entry& manifest)
-      : place_(std::move(place)) {
-    place_->remove(manifest.path);
+      : place_(std::move(place)), manifest_path_(manifest.path), finishers_(place_->concurrency()) {
+    place_->remove(manifest_path_);
   }
 
   void add(const store::Entry& file, const Producer& produce) override {
-    const auto upload = place_->begin_upload(file.path, file.size);
+    if (file.path == manifest_path_) finish();
+    while (!finishing_.empty() && (finishing_.size() == place_->concurrency() ||
+                                   finishing_bytes_ + file.size > most_finishing_bytes)) {
+      await_oldest();
+    }
+    auto upload = place_->begin_upload(file.path, file.size);
     produce([&](Bytes bytes) { upload->append(bytes); });
-    upload->finish();
+    finishing_.push_back({finishers_.submit([upload = std::move(upload)] { upload->finish(); }), file.size});
+    finishing_bytes_ += file.size;
   }
 
-  void finish() override {}
+  void finish() override {
+    while (!finishing_.empty()) await_oldest();
+  }
 
 private:
+  // Together they then hold no more memory than one large upload does.
+  static constexpr std::uint64_t most_finishing_bytes = 64 * mib;
+
+  struct Finishing {
+    std::future<void> done;
+    std::uint64_t size;
+  };
+
+  void await_oldest() {
+    finishing_.front().done.get();
+    finishing_bytes_ -= finishing_.front().size;
+    finishing_.pop_front();
+  }
+
   std::unique_ptr<backend::Backend> place_;
+  const std::string manifest_path_;
+  std::deque<Finishing> finishing_;
+  std::uint64_t finishing_bytes_ = 0;
+  ThreadPool finishers_;
 };
 
 }  // namespace

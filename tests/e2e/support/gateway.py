@@ -47,6 +47,23 @@ class Gateway:
         self.intercept(respond_once)
         return hit
 
+    def gather(self, count, matches):
+        """Holds requests that match until `count` are waiting. Returns an event that is then set."""
+        gathered = threading.Event()
+        waiting = []
+
+        def hold(request):
+            if matches(request):
+                waiting.append(request)
+                if len(waiting) >= count:
+                    gathered.set()
+                # Short of the client's own patience, so that a retry is never counted as company.
+                if not gathered.wait(10):
+                    waiting.remove(request)
+
+        self.intercept(hold)
+        return gathered
+
     def run_contract(self, tests):
         """Runs C++ tests of the back end through the mock."""
         run_contract(tests, self.tonnage.cwd, **self.tonnage.env)
