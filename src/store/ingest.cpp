@@ -16,6 +16,12 @@ constexpr std::size_t segments_per_batch = 8;
 // One hit finds a whole artifact, so the first batch is sampled more.
 constexpr std::size_t first_batch_samples = 8;
 
+// One connection to S3 takes a fifth of a second over a whole pack, so a small push fills several smaller
+// ones. Each costs two requests, which sets the floor.
+std::size_t pack_size_for(std::uint64_t push_size) {
+  return std::clamp<std::uint64_t>(push_size / 6, 10 * mib, PackBuilder::target_size);
+}
+
 // The calling thread makes every decision, in file order, so the result does not depend on the number of
 // threads or their timing. The pools do the work in between.
 class Ingest {
@@ -28,7 +34,7 @@ public:
         result_{.tree = source.tree},
         total_size_(source.tree.total_size()),
         scanner_(with_cut_points(source.files)),
-        uploader_(store, on_stored),
+        uploader_(store, pack_size_for(total_size_), on_stored),
         lookup_threads_(store.backend().concurrency()) {
     for (Entry& entry : result_.tree.entries) {
       if (entry.type != EntryType::file) continue;
@@ -37,13 +43,15 @@ public:
     }
   }
 
-  Ingested run() && {
+  Ingested run(const std::function<void()>& prepare_index) && {
+    while (scanning_.size() < 2 && has_more_to_scan()) start_scanning();
+    prepare_index();
     // Each stage keeps a batch or two in hand, so that the cores have work while this thread waits.
-    while (next_segment_ < scanner_.segments().size()) {
-      start_scanning();
-      if (scanning_.size() > 1) start_looking_up();
+    while (has_more_to_scan()) {
+      start_looking_up();
       if (looking_up_.size() > 1) start_encoding();
       while (encoding_.size() > segments_per_batch) pack_next_segment();
+      start_scanning();
     }
     while (!scanning_.empty()) start_looking_up();
     while (!looking_up_.empty()) start_encoding();
@@ -68,6 +76,8 @@ private:
     std::vector<Lookup> lookups;
   };
 
+  [[nodiscard]] bool has_more_to_scan() const { return next_segment_ < scanner_.segments().size(); }
+
   // A large file starts a batch, so it is sampled alike whatever files come before it.
   [[nodiscard]] bool starts_large_file(const chunk::Segment& segment) const {
     const auto& [file, span] = segment.parts.front();
@@ -81,7 +91,7 @@ private:
       batch.push_back(cores_.submit([this, &segment = segments[next_segment_++], eagerly = mostly_new_] {
         return Parcel(scanner_, segment, eagerly);
       }));
-    } while (batch.size() < segments_per_batch && next_segment_ < segments.size() &&
+    } while (batch.size() < segments_per_batch && has_more_to_scan() &&
              !starts_large_file(segments[next_segment_]));
   }
 
@@ -186,8 +196,9 @@ private:
 }  // namespace
 
 Ingested ingest(const Store& store, const Source& source, ChunkIndex& index,
-                const PackUploader::Listener& on_stored, const ProgressHandler& on_progress) {
-  return Ingest(store, source, index, on_stored, on_progress).run();
+                const std::function<void()>& prepare_index, const PackUploader::Listener& on_stored,
+                const ProgressHandler& on_progress) {
+  return Ingest(store, source, index, on_stored, on_progress).run(prepare_index);
 }
 
 }  // namespace tonnage::store

@@ -17,8 +17,9 @@ struct Ingested {
 };
 
 // On return every chunk of the source is in one of the tree's packs, unless a collector has since
-// deleted that.
+// deleted that. `prepare_index` is called before the index is used, while the first bytes are being hashed.
 Ingested ingest(const Store& store, const Source& source, ChunkIndex& index,
-                const PackUploader::Listener& on_stored, const ProgressHandler& on_progress);
+                const std::function<void()>& prepare_index, const PackUploader::Listener& on_stored,
+                const ProgressHandler& on_progress);
 
 }  // namespace tonnage::store

@@ -69,9 +69,9 @@ public:
 
   explicit PackBuilder(os::BufferPool::Buffer memory) : memory_(std::move(memory)) {}
 
-  // Returns the chunk's index in the table. Not to be called once the pack is full.
+  // Returns the chunk's index in the table. Not to be called once the pack has its target size.
   std::uint32_t add(const chunk::Digest& digest, std::size_t plain_size, Bytes encoded);
-  [[nodiscard]] bool is_full() const { return size_ + table_.written().size() >= target_size; }
+  [[nodiscard]] std::size_t size() const { return size_ + table_.written().size(); }
 
   // The reference has no id yet.
   Finished finish(const std::string& scope) &&;

@@ -23,8 +23,9 @@ PackRef upload_pack(const Store& store, const PackBuilder::Finished& pack) {
 
 }  // namespace
 
-PackUploader::PackUploader(const Store& store, Listener on_stored)
+PackUploader::PackUploader(const Store& store, std::size_t pack_size, Listener on_stored)
     : store_(store),
+      pack_size_(pack_size),
       on_stored_(std::move(on_stored)),
       max_in_flight_(std::min(store.backend().concurrency(), most_uploads)),
       threads_(max_in_flight_) {}
@@ -36,7 +37,7 @@ ChunkPlace PackUploader::add(const chunk::Digest& digest, std::size_t plain_size
   }
   const ChunkPlace place{static_cast<std::uint32_t>(packs_.size()),
                          open_pack_->add(digest, plain_size, encoded)};
-  if (open_pack_->is_full()) upload_open_pack();
+  if (open_pack_->size() >= pack_size_) upload_open_pack();
   return place;
 }
 

@@ -14,8 +14,8 @@ public:
   // Hears of each pack once it is stored, on the thread that uploaded it.
   using Listener = std::function<void(const PackRef&)>;
 
-  // Writes to the store's own scope.
-  PackUploader(const Store& store, Listener on_stored);
+  // Writes to the store's own scope. `pack_size` is at most PackBuilder::target_size.
+  PackUploader(const Store& store, std::size_t pack_size, Listener on_stored);
 
   // Waits while uploads are behind, and throws if one has failed. The pack is one that finish() returns.
   ChunkPlace add(const chunk::Digest& digest, std::size_t plain_size, Bytes encoded);
@@ -28,6 +28,7 @@ private:
   void wait_until_in_flight(std::size_t count);
 
   const Store& store_;
+  const std::size_t pack_size_;
   Listener on_stored_;
   const std::size_t max_in_flight_;
   os::BufferPool buffers_{PackBuilder::buffer_size};

@@ -17,7 +17,7 @@ ROLE = "arn:aws:iam::123456789012:role/exporter"
 GITHUB = "token.actions.githubusercontent.com"
 SUBJECT = "repo:pytorch@21003710/executorch@463303632:pull_request"
 GITHUB_TOKEN = web_token(iss=f"https://{GITHUB}", sub=SUBJECT, aud="sts.amazonaws.com")
-PACK_SIZE = 16 * 2**20
+PACK_SIZE = 10 * 2**20  # in a small push
 
 
 @dataclass

@@ -93,7 +93,7 @@ public:
 
 private:
   void secure_in_scope(const Store& scoped, const std::vector<const PackUse*>& holders) {
-    PackUploader uploader(scoped, [](const PackRef&) {});
+    PackUploader uploader(scoped, PackBuilder::target_size, [](const PackRef&) {});
     std::deque<std::pair<NewPlace*, ChunkPlace>> copies;
     // A few packs are read ahead, and taken in order so that files stay contiguous.
     const std::size_t most_ahead = std::min<std::size_t>(scoped.backend().concurrency(), 6);
