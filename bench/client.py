@@ -3,10 +3,10 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bench.files import Digests, digests_of, total_size, warm_memory
+from bench.files import Digests, digests_of, sync, total_size, warm_memory
 from bench.peers import PEERS, Peer, Version
 from bench.process import BenchError, Command, run, run_timed
 from bench.samples import Sample
@@ -52,7 +52,7 @@ class Client:
             if over:
                 shutil.copytree(over, target)
             command = self.peer.pull(version, target)
-            sample = self._measure(command, expected.size)
+            sample = replace(self._measure(command, expected.size), sync_seconds=sync(target))
             expected.check(target, command)
         finally:
             shutil.rmtree(target, ignore_errors=True)

@@ -3,6 +3,7 @@
 import hashlib
 import mmap
 import os
+import time
 from pathlib import Path
 
 Digests = dict[str, str]
@@ -35,8 +36,17 @@ def warm_memory(size: int) -> None:
         mmap.mmap(-1, min(3 * size, MAX_WARMED_BYTES), flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE).close()
 
 
-def evict_from_page_cache(directory: Path) -> None:
+def sync(directory: Path) -> float:
+    """Returns the seconds until its files were on the disk."""
+    began = time.perf_counter()
     for path in files_in(directory):
         with path.open("rb") as file:
             os.fsync(file.fileno())
+    return time.perf_counter() - began
+
+
+def evict_from_page_cache(directory: Path) -> None:
+    sync(directory)
+    for path in files_in(directory):
+        with path.open("rb") as file:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

@@ -10,6 +10,7 @@ from typing import Any
 @dataclass(frozen=True)
 class Sample:
     seconds: float
+    sync_seconds: float = 0  # after a pull, until its files are on the disk
     cpu_seconds: float = 0
     peak_rss_bytes: float = 0
     sent_bytes: float = 0

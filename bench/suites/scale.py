@@ -10,7 +10,7 @@ from bench.files import evict_from_page_cache
 from bench.peers import Version
 from bench.proxy import LIKE_S3
 from bench.report import Report, at_most, count, seconds, size, table, times
-from bench.samples import Samples
+from bench.samples import Sample, Samples
 from bench.settings import GIB, Settings
 from bench.sites import Site, minio
 
@@ -18,6 +18,8 @@ GENERATIONS = 30
 PATCHES_PER_GENERATION = 4
 PATCH_SHARE = 1 / 4096
 SMALL_FILES = 50_000
+# A pull does not wait for the disk, and only a small one can end in the page cache.
+SYNCED_PULL = "pull and sync"
 
 
 def _patch(path: Path, generation: int) -> None:
@@ -91,18 +93,20 @@ def large(settings: Settings) -> Report:
             samples.add("push", label, client.push(version, model))
             shutil.rmtree(model)
             evict_from_page_cache(scratch)
-            samples.add("pull", label, client.pull(version, expected))
+            pull = client.pull(version, expected)
+            samples.add("pull", label, pull)
+            samples.add(SYNCED_PULL, label, pull + Sample(pull.sync_seconds))
 
     rows = []
-    for step in ("push", "pull"):
+    for step in ("push", "pull", SYNCED_PULL):
         for label, total in sizes.items():
             sample, gigabytes = samples.median(step, label), total / 1e9
             per_gigabyte = [seconds(sample.seconds / gigabytes), seconds(sample.cpu_seconds / gigabytes)]
             memory = [size(sample.peak_rss_bytes), at_most(sample.peak_rss_bytes / 1e6, 512, " MB")]
-            rows.append([f"{step} {label}", seconds(sample.seconds), *per_gigabyte, *memory])
+            rows.append([f"{step}, {label}", seconds(sample.seconds), *per_gigabyte, *memory])
     header = ["step", "time", "time a GB", "CPU a GB", "peak memory", "target"]
     growth = []
-    for step in ("push", "pull"):
+    for step in ("push", "pull", SYNCED_PULL):
         small, big = (samples.median(step, label).seconds / total for label, total in sizes.items())
         growth.append([step, times(big / small), at_most(big / small, 1.2)])
     blocks = [table(header, rows), table(["time a GB", "large over small", "target"], growth)]
