@@ -1,14 +1,20 @@
 #include "store/assembly.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
-#include "base/thread_pool.hpp"
 #include "os/machine.hpp"
+#include "os/priority.hpp"
+#include "os/signals.hpp"
 
 namespace tonnage::store {
 
 Assembly::Assembly(const Contents& contents, const std::vector<std::size_t>& files, const Target& target,
                    const ProgressHandler& on_progress)
     : target_(target), on_progress_(on_progress), total_bytes_(contents.tree().total_size()) {
+  // Started here, since a thread takes its priority from the one that starts it.
+  while (scribes_.size() < std::min(os::core_count(), files.size()))
+    scribes_.emplace_back(1).submit([] {}).get();
   for (const std::size_t entry : files) {
     contents.for_each_piece(contents.tree().entries[entry], [&](const Contents::Piece& piece) {
       if (piece.pack == Extent::zeros) return;
@@ -32,49 +38,91 @@ std::vector<ChunkPlace> Assembly::missing_chunks() const {
   return missing;
 }
 
+std::vector<Assembly::Run> Assembly::join_neighbours(std::vector<Run> runs) {
+  std::ranges::sort(runs, {}, [](const Run& run) { return std::pair(run.entry, run.offset); });
+  std::vector<Run> joined;
+  for (const Run& run : runs) {
+    if (joined.empty() || !joined.back().leads_to(run))
+      joined.push_back({run.entry, run.offset, run.bytes.first(0)});
+    Bytes& bytes = joined.back().bytes;
+    bytes = {bytes.data(), bytes.size() + run.bytes.size()};
+  }
+  return joined;
+}
+
+void Assembly::write(const std::vector<Run>& runs) {
+  std::optional<os::File> file;
+  std::uint64_t written = 0;
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    const auto& [entry, offset, bytes] = runs[i];
+    try {
+      if (i == 0 || runs[i - 1].entry != entry) file = os::File::open_for_writing(target_.staged_path(entry));
+      file->write_at(offset, bytes);
+    } catch (const Error& error) {
+      throw error.within(quote(target_.final_path(entry).native()));
+    }
+    on_progress_(total_bytes_ - (missing_bytes_ -= bytes.size()), total_bytes_);
+    // What has arrived is kept for the next pull, but the repeats of one chunk may fill gigabytes.
+    written += bytes.size();
+    if (written > 4 * batch_size) os::check_interruption();
+  }
+}
+
+Assembly::Writer::~Writer() {
+  if (writing_.valid()) writing_.wait();
+}
+
+MutableBytes Assembly::Writer::room_for(std::size_t size) {
+  if (unused_.size() < size) {
+    start_writing();
+    memory_ = assembly_.buffers_.take();
+    unused_ = {memory_.get(), batch_size};
+  }
+  return std::exchange(unused_, unused_.subspan(size)).first(size);
+}
+
 std::uint64_t Assembly::Writer::deliver(const chunk::Digest& digest, Bytes plain) {
   const auto found = assembly_.needs_.find(digest);
   if (found == assembly_.needs_.end()) return 0;
   Need& need = found->second;
   if (need.size != plain.size() || need.delivered.test_and_set()) return 0;
-  for (const auto [entry, offset] : need.destinations) {
-    const bool fits = copies_ ? gathered_.size() + plain.size() <= gather_size
-                              : gathered_.data() + gathered_.size() == plain.data();
-    if (!fits || entry != entry_ || offset != offset_ + gathered_.size()) {
-      flush();
-      if (entry != entry_) file_.reset();
-      std::tie(entry_, offset_) = std::pair(entry, offset);
-    }
-    if (gathered_.empty()) gathered_ = {copies_ ? copies_.get() : plain.data(), 0};
-    if (copies_) std::memcpy(copies_.get() + gathered_.size(), plain.data(), plain.size());
-    gathered_ = {gathered_.data(), gathered_.size() + plain.size()};
-  }
+  for (const auto [entry, offset] : need.destinations) runs_.push_back({entry, offset, plain});
   return plain.size() * need.destinations.size();
 }
 
 void Assembly::Writer::flush() {
-  if (gathered_.empty()) return;
-  try {
-    if (!file_) file_ = os::File::open_for_writing(assembly_.target_.staged_path(entry_));
-    const std::scoped_lock turn(assembly_.turns_[entry_ % assembly_.turns_.size()]);
-    file_->write_at(offset_, gathered_);
-  } catch (const Error& error) {
-    throw error.within(quote(assembly_.target_.final_path(entry_).native()));
-  }
-  const std::uint64_t missing = assembly_.missing_bytes_ -= std::exchange(gathered_, {}).size();
-  assembly_.on_progress_(assembly_.total_bytes_ - missing, assembly_.total_bytes_);
+  start_writing();
+  finish_writing();
+}
+
+void Assembly::Writer::start_writing() {
+  if (runs_.empty()) return;
+  finish_writing();
+  ThreadPool& scribe = assembly_.scribes_[runs_.front().entry % assembly_.scribes_.size()];
+  unused_ = {};
+  writing_ = scribe.submit([&assembly = assembly_, runs = join_neighbours(std::exchange(runs_, {})),
+                            memory = std::move(memory_)] { assembly.write(runs); });
+}
+
+void Assembly::Writer::finish_writing() {
+  if (writing_.valid()) writing_.get();
 }
 
 void fetch_missing(const Store& store, const Contents& contents, Assembly& assembly) {
-  const std::vector<ChunkRange> ranges = plan_ranges(contents, assembly.missing_chunks());
   // One connection to S3 carries about 90 MB/s, which is an eighth of what a core can decode and write.
   const std::size_t connections = std::min(store.backend().concurrency(), 8 * os::core_count());
-  parallel_for(ranges.size(), connections, [&](std::size_t i) {
-    Assembly::Writer writer(assembly, Assembly::Lasts::for_the_call);
+  // A small pull is divided further, so that it too has the use of many connections.
+  const std::uint64_t share = std::clamp(assembly.missing_bytes() / 16, 4 * mib, RangeLimits().plain_bytes);
+  const std::vector<ChunkRange> ranges =
+      plan_ranges(contents, assembly.missing_chunks(), {.plain_bytes = share});
+  os::parallel_for_in_background(ranges.size(), connections, [&](std::size_t i) {
+    Assembly::Writer writer(assembly);
+    const auto deliver = [&](ChunkPlace place, Bytes plain) {
+      writer.deliver(contents.table(place.pack)[place.chunk].digest, plain);
+    };
     try {
-      fetch_range(store, contents, ranges[i], [&](ChunkPlace place, Bytes plain) {
-        writer.deliver(contents.table(place.pack)[place.chunk].digest, plain);
-      });
+      fetch_range(store, contents, ranges[i], deliver,
+                  [&](std::size_t size) { return writer.room_for(size); });
     } catch (...) {
       best_effort([&] { writer.flush(); });  // for the next pull to reuse
       throw;

@@ -2,12 +2,12 @@
 // source, and each is needed once however often it occurs.
 #pragma once
 
-#include <array>
 #include <atomic>
-#include <mutex>
+#include <deque>
 #include <unordered_map>
 #include <vector>
 
+#include "base/thread_pool.hpp"
 #include "store/fetch.hpp"
 #include "store/progress.hpp"
 #include "store/target.hpp"
@@ -16,33 +16,49 @@ namespace tonnage::store {
 
 // Safe to call from many threads.
 class Assembly {
+  struct Run {
+    std::size_t entry;
+    std::uint64_t offset;
+    Bytes bytes;
+
+    // Both in the file and in memory.
+    [[nodiscard]] bool leads_to(const Run& next) const {
+      return next.entry == entry && next.offset == offset + bytes.size() &&
+             next.bytes.data() == bytes.data() + bytes.size();
+    }
+  };
+
 public:
   // `files` are the indexes of the entries that are staged in `target`.
   Assembly(const Contents& contents, const std::vector<std::size_t>& files, const Target& target,
            const ProgressHandler& on_progress);
 
-  // How long delivered bytes stay in memory. Those that stay need no copy.
-  enum class Lasts { for_the_call, until_flush };
-
-  // One thread's way to deliver chunks. It gathers neighbours into larger writes.
+  // One thread's way to deliver chunks. It gathers them into batches, and fills one while the last is
+  // written.
   class Writer {
   public:
-    Writer(Assembly& assembly, Lasts lasts)
-        : assembly_(assembly), copies_(lasts == Lasts::for_the_call ? assembly.buffers_.take() : nullptr) {}
+    explicit Writer(Assembly& assembly) : assembly_(assembly) {}
+    ~Writer();
 
-    // `plain` must be known to have this digest. Returns how many bytes of the files it filled.
+    // Memory for the next chunk to be delivered, where it needs no copy. Throws if a write has failed.
+    [[nodiscard]] MutableBytes room_for(std::size_t size);
+
+    // `plain` must be known to have this digest, and be from room_for or outlive the writer. Returns how
+    // many bytes of the files it fills.
     std::uint64_t deliver(const chunk::Digest& digest, Bytes plain);
 
-    // Writes what it has gathered. Until then those bytes count as missing.
+    // Returns once all that was delivered is written. Until then it counts as missing.
     void flush();
 
   private:
+    void start_writing();
+    void finish_writing();
+
     Assembly& assembly_;
-    std::size_t entry_ = SIZE_MAX;
-    std::uint64_t offset_ = 0;
-    os::BufferPool::Buffer copies_;
-    Bytes gathered_;
-    std::optional<os::File> file_;
+    std::vector<Run> runs_;
+    os::BufferPool::Buffer memory_;
+    MutableBytes unused_;
+    std::future<void> writing_;
   };
 
   // Where to fetch each chunk that is still needed.
@@ -51,8 +67,8 @@ public:
   [[nodiscard]] std::uint64_t missing_bytes() const { return missing_bytes_; }
 
 private:
-  // Waking the next writer leaves the file idle, so a turn must be long enough to be worth that.
-  static constexpr std::size_t gather_size = 2 * mib;
+  // Handing a batch over costs two changes of thread, so it must be large enough to be worth that.
+  static constexpr std::size_t batch_size = 2 * mib;
 
   struct Destination {
     std::size_t entry;
@@ -65,14 +81,18 @@ private:
     std::atomic_flag delivered;
   };
 
+  static std::vector<Run> join_neighbours(std::vector<Run> runs);
+  void write(const std::vector<Run>& runs);
+
   const Target& target_;
   const ProgressHandler& on_progress_;
   const std::uint64_t total_bytes_;
   std::atomic<std::uint64_t> missing_bytes_ = 0;
   std::unordered_map<chunk::Digest, Need, chunk::DigestHash> needs_;
-  os::BufferPool buffers_{gather_size};
-  // The kernel lets one thread write to a file at a time, and makes the others spin. Here they sleep.
-  std::array<std::mutex, 16> turns_;
+  os::BufferPool buffers_{batch_size};
+  // The kernel lets one thread write to a file at a time, which can be what limits a pull. So each file has
+  // one of these threads, and no time passes between one of its batches and the next.
+  std::deque<ThreadPool> scribes_;
 };
 
 // Downloads what `assembly` still needs. Throws as fetch_range does.

@@ -8,15 +8,12 @@
 namespace tonnage::store {
 namespace {
 
-// Keeps all cores busy on a pack that compressed very well.
-constexpr std::uint64_t most_plain_bytes_per_range = 64 * mib;
-
 // Decodes on the thread that receives, while the bytes are still in its cache.
 class RangeReader {
 public:
   RangeReader(const PackRef& pack, const PackTable& table, std::span<const std::uint32_t> wanted,
-              const PackSink& sink)
-      : key_(pack.key()), table_(table), sink_(sink), wanted_(wanted) {}
+              const PackSink& sink, const RoomSource& room)
+      : key_(pack.key()), table_(table), sink_(sink), room_(room), wanted_(wanted) {}
 
   // After a failure, another call goes on from the chunk that failed.
   void read_rest(const Store& store) {
@@ -47,8 +44,7 @@ private:
   }
 
   void deliver(const StoredChunk& stored, Bytes encoded) {
-    thread_local std::vector<std::uint8_t> memory(codec::max_plain_size);
-    const MutableBytes plain(memory.data(), stored.plain_size);
+    const MutableBytes plain = room_(stored.plain_size);
     parse_stored(key_, [&] {
       codec::decode(encoded, plain);
       if (chunk::digest_of(plain) != stored.digest) {
@@ -62,6 +58,7 @@ private:
   const Key key_;
   const PackTable& table_;
   const PackSink& sink_;
+  const RoomSource& room_;
   std::span<const std::uint32_t> wanted_;  // and not yet delivered
   std::uint32_t arriving_ = 0;             // wanted, or in a bridged gap
   std::string partial_;
@@ -69,19 +66,23 @@ private:
 
 }  // namespace
 
+MutableBytes reused_room(std::size_t size) {
+  thread_local std::vector<std::uint8_t> memory(codec::max_plain_size);
+  return MutableBytes(memory).first(size);
+}
+
 std::vector<ChunkRange> plan_ranges(const Contents& contents, std::vector<ChunkPlace> wanted,
-                                    std::uint64_t largest_bridged_gap) {
+                                    RangeLimits limits) {
   const auto is_near = [&](ChunkPlace previous, ChunkPlace next) {
     const PackTable& table = contents.table(next.pack);
     return previous.pack == next.pack &&
-           table[next.chunk].offset - table[previous.chunk + 1].offset <= largest_bridged_gap;
+           table[next.chunk].offset - table[previous.chunk + 1].offset <= limits.bridged_gap;
   };
   std::ranges::sort(wanted);
   std::vector<ChunkRange> ranges;
   std::uint64_t plain_bytes = 0;
   for (const ChunkPlace place : wanted) {
-    if (ranges.empty() || plain_bytes >= most_plain_bytes_per_range ||
-        !is_near(ranges.back().back(), place)) {
+    if (ranges.empty() || plain_bytes >= limits.plain_bytes || !is_near(ranges.back().back(), place)) {
       ranges.emplace_back();
       plain_bytes = 0;
     }
@@ -91,20 +92,22 @@ std::vector<ChunkRange> plan_ranges(const Contents& contents, std::vector<ChunkP
   return ranges;
 }
 
-void fetch_range(const Store& store, const Contents& contents, const ChunkRange& range,
-                 const ChunkSink& sink) {
+void fetch_range(const Store& store, const Contents& contents, const ChunkRange& range, const ChunkSink& sink,
+                 const RoomSource& room) {
   const std::uint32_t pack = range.front().pack;
   std::vector<std::uint32_t> wanted;
   for (const ChunkPlace place : range) wanted.push_back(place.chunk);
-  fetch_chunks(store, contents.tree().packs[pack], contents.table(pack), wanted,
-               [&](std::uint32_t chunk, Bytes plain) {
-                 sink({pack, chunk}, plain);
-               });
+  fetch_chunks(
+      store, contents.tree().packs[pack], contents.table(pack), wanted,
+      [&](std::uint32_t chunk, Bytes plain) {
+        sink({pack, chunk}, plain);
+      },
+      room);
 }
 
 void fetch_chunks(const Store& store, const PackRef& pack, const PackTable& table,
-                  const std::vector<std::uint32_t>& wanted, const PackSink& sink) {
-  RangeReader reader(pack, table, wanted, sink);
+                  const std::vector<std::uint32_t>& wanted, const PackSink& sink, const RoomSource& room) {
+  RangeReader reader(pack, table, wanted, sink, room);
   try {
     with_rereads([&] { reader.read_rest(store); });
   } catch (const Error& error) {

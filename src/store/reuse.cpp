@@ -6,6 +6,7 @@
 #include "formats/table.hpp"
 #include "os/directory.hpp"
 #include "os/machine.hpp"
+#include "os/priority.hpp"
 #include "os/signals.hpp"
 #include "store/cut_points.hpp"
 
@@ -54,13 +55,13 @@ std::uint64_t search(std::vector<chunk::SourceFile> files, Assembly& assembly) {
   if (assembly.missing_bytes() == 0) return 0;
   chunk::Scanner scanner(with_cut_points(std::move(files)));
   std::atomic<std::uint64_t> filled = 0;
-  // Threads take turns to write a file, and the spare ones keep the cores busy meanwhile.
-  parallel_for(scanner.segments().size(), os::core_count() + 2, [&](std::size_t i) {
+  // The spare threads keep the cores busy while others wait for their writes.
+  os::parallel_for_in_background(scanner.segments().size(), os::core_count() + 2, [&](std::size_t i) {
     if (assembly.missing_bytes() == 0) return;
     std::optional<chunk::ScannedSegment> segment;
     best_effort([&] { segment = scanner.scan(scanner.segments()[i]); });
     if (!segment) return;
-    Assembly::Writer writer(assembly, Assembly::Lasts::until_flush);
+    Assembly::Writer writer(assembly);
     for (const chunk::Chunk& piece : segment->chunks) filled += writer.deliver(piece.digest, piece.data);
     writer.flush();
   });

@@ -56,12 +56,12 @@ def test_a_push_that_fails_to_commit_adds_no_version_and_the_next_sends_nothing(
 
 @pytest.mark.parametrize("sent", [signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_push_resumes(gateway, tmp_path, sent):
-    contents = weights("random", 40 * MIB)
+    contents = weights("random", 25 * MIB)  # two packs and a half
     checkpointed, finished = threading.Event(), threading.Event()
 
     def hold_back_the_last_pack(request):
         if is_put_of(request, "packs"):
-            finished.wait(1.2 if len(request.body) > 16 * MIB else 60)
+            finished.wait(1.2 if len(request.body) > 10 * MIB else 60)
         reply = gateway.forward(request) if not finished.is_set() else s3_error(400, "IncompleteBody")
         if is_put_of(request, "checkpoints"):
             checkpointed.set()
@@ -73,31 +73,30 @@ def test_an_interrupted_push_resumes(gateway, tmp_path, sent):
         process.send_signal(sent)
     finished.set()
     gateway.intercept(lambda request: None)
-    assert gateway.tonnage.json("push", "m", "w")["new_bytes"] <= 24.1 * MIB
+    assert gateway.tonnage.json("push", "m", "w")["new_bytes"] <= 15 * MIB
     gateway.tonnage("pull", "m", "out")
     assert (tmp_path / "out/w").read_bytes() == contents
 
 
 def test_an_interrupted_pull_resumes(gateway, tmp_path):
     tonnage = gateway.tonnage.with_env(AWS_MAX_ATTEMPTS=1)
-    contents = weights("random", 12 * MIB)
+    contents = weights("random", 8 * MIB)
     tonnage("push", "m", write(tmp_path / "w", contents))
+
+    both_ranges = threading.Barrier(2, timeout=60)
 
     def cut_the_chunks_short(request):
         reply = gateway.forward(request)
-        return (
-            reply.cut(9 * MIB)
-            if len(reply.body) > 9 * MIB
-            else s3_error(403, "AccessDenied")
-            if len(reply.body) > MIB
-            else reply
-        )
+        if len(reply.body) > 3 * MIB:
+            both_ranges.wait()
+            return reply.cut(3 * MIB)
+        return s3_error(403, "AccessDenied") if len(reply.body) > MIB / 2 else reply
 
     gateway.intercept(cut_the_chunks_short)
     tonnage("pull", "m", "out", code=5)
     assert not (tmp_path / "out/w").exists()
     gateway.intercept(lambda request: None)
-    assert tonnage.json("pull", "m", "out")["received_bytes"] < 3.5 * MIB
+    assert tonnage.json("pull", "m", "out")["received_bytes"] < 2.5 * MIB
     assert files_under(tmp_path / "out") == [tmp_path / "out/w"]
     assert (tmp_path / "out/w").read_bytes() == contents
 

@@ -1,0 +1,35 @@
+"""What keeps a transfer quick on a distant store: requests that could overlap do."""
+
+from support.data import MIB
+from support.gateway import assert_round_trip, write_model
+
+
+def is_pack(method):
+    return lambda request: request.method == method and "/packs/" in request.path
+
+
+def asks_for_megabytes(request):
+    first, _, last = request.headers.get("range", "bytes=0-0").removeprefix("bytes=").partition("-")
+    return int(last) - int(first) > MIB
+
+
+def test_a_small_artifact_travels_over_several_connections(gateway):
+    tonnage = gateway.tonnage.with_env(TONNAGE_SCOPE="main")
+    contents = write_model(tonnage.cwd / "model.bin", 56 * MIB)
+    uploads = gateway.gather(6, is_pack("PUT"))
+    assert tonnage.json("push", "model", "model.bin")["requests"] <= 40 + 200 * 56 / 1024
+    assert uploads.is_set()
+
+    downloads = gateway.gather(8, asks_for_megabytes)
+    assert tonnage.json("pull", "model", "pulled")["requests"] <= 40 + 150 * 56 / 1024
+    assert downloads.is_set()
+    assert (tonnage.cwd / "pulled/model.bin").read_bytes() == contents
+
+
+def test_the_hint_is_written_beside_the_commit(gateway):
+    def is_hint_or_swap(request):
+        return request.method == "PUT" and ("/hints/" in request.path or "if-match" in request.headers)
+
+    together = gateway.gather(2, is_hint_or_swap)
+    assert_round_trip(gateway.tonnage, size=1000)
+    assert together.is_set()
