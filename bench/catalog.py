@@ -24,6 +24,7 @@ SUITES = {
     "gigabit": Suite("transfer", ON_S3, ("minio",), rounds=1),
     "directory": Suite("transfer", ("tonnage", "hf_xet", "cp")),
     "latency": Suite("transfer", ("tonnage", "s5cmd"), ("minio",)),
+    "budget": Suite("budget", programs=("minio",), rounds=1),
     "codec": Suite("codec", ("tonnage", "zipnn", "openzl")),
     "formats": Suite("formats", programs=("zstd", *EXPORTERS)),
     "tensors": Suite("tensors", programs=EXPORTERS, rounds=1),
@@ -38,7 +39,7 @@ SUITES = {
 GROUPS = {"scale": ["generations", "stores", "large", "files"]}
 
 # These need neither root nor trained weights.
-SMOKE_SUITES = ["loopback", "directory", "latency", "codec", "scale"]
+SMOKE_SUITES = ["loopback", "directory", "latency", "budget", "codec", "scale"]
 SMOKE_PEERS = ["tonnage", "s5cmd"]
 
 

@@ -39,9 +39,12 @@ class Peer(ABC):
     def pull(self, version: Version, target: Path) -> Command: ...
 
 
+@dataclass(frozen=True)
 class Tonnage(Peer):
+    scope: str = "main"
+
     def command(self, *words: Word) -> Command:
-        return Command(["tonnage", "--store", self.store, "--scope", "main", *words])
+        return Command(["tonnage", "--store", self.store, "--scope", self.scope, *words])
 
     def push(self, version: Version, source: Path) -> Command:
         return self.command("--run", version.run, "push", version.name, source)

@@ -11,7 +11,7 @@ from bench.peers import Version
 from bench.proxy import LIKE_S3, Shape
 from bench.report import Report, at_least, at_most, count, seconds, size, table, times
 from bench.samples import Sample, Samples
-from bench.settings import GIB, Settings
+from bench.settings import Settings
 from bench.sites import Site, minio
 
 NEW = "new weights"
@@ -102,22 +102,11 @@ def directory(settings: Settings) -> Report:
     return _race(settings, steps, lambda scratch: nullcontext(Site(scratch / "stores"))).report("A directory")
 
 
-def _limits(samples: Samples, gibibytes: float) -> str:
-    unchanged = samples.median(UNCHANGED, "tonnage").seconds
-    rows = [[f"{UNCHANGED}, time", seconds(unchanged), at_most(unchanged, 1, " s")]]
-    for step, per_gibibyte in {NEW: 200, UNCHANGED: 200, RE_EXPORT: 200, COLD_PULL: 150}.items():
-        requests = samples.median(step, "tonnage").requests
-        limit = round(40 + per_gibibyte * gibibytes)
-        rows.append([f"{step}, requests", count(requests), at_most(requests, limit, "")])
-    return table(["limit", "tonnage", "target"], rows)
-
-
 def latency(settings: Settings) -> Report:
     steps = {NEW: Target(1), UNCHANGED: Target(), RE_EXPORT: Target(), COLD_PULL: Target(1)}
     race = _race(settings, steps, lambda scratch: minio(scratch, links.proxied(LIKE_S3)))
-    return race.report(
-        "MinIO with 30 ms a request and 85 MB/s a connection",
-        race.wire(),
-        race.figures("requests", lambda sample: count(sample.requests)),
-        _limits(race.samples, settings.size / GIB) if "tonnage" in race.peers else "",
-    )
+        blocks = [race.wire(), race.figures("requests", lambda sample: count(sample.requests))]
+    if "tonnage" in race.peers:
+        unchanged = race.samples.median(UNCHANGED, "tonnage").seconds
+        blocks.append(table(["limit", "tonnage", "target"], [[UNCHANGED, seconds(unchanged), at_most(unchanged, 1, " s")]]))
+    return race.report("MinIO with 30 ms a request and 85 MB/s a connection", *blocks)

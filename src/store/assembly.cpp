@@ -12,9 +12,7 @@ namespace tonnage::store {
 Assembly::Assembly(const Contents& contents, const std::vector<std::size_t>& files, const Target& target,
                    const ProgressHandler& on_progress)
     : target_(target), on_progress_(on_progress), total_bytes_(contents.tree().total_size()) {
-  // Started here, since a thread takes its priority from the one that starts it.
-  while (scribes_.size() < std::min(os::core_count(), files.size()))
-    scribes_.emplace_back(1).submit([] {}).get();
+  share_out(contents.tree(), files);
   for (const std::size_t entry : files) {
     contents.for_each_piece(contents.tree().entries[entry], [&](const Contents::Piece& piece) {
       if (piece.pack == Extent::zeros) return;
@@ -27,6 +25,18 @@ Assembly::Assembly(const Contents& contents, const std::vector<std::size_t>& fil
       need.destinations.push_back({entry, piece.offset});
       missing_bytes_ += piece.size;
     });
+  }
+}
+
+void Assembly::share_out(const Tree& tree, const std::vector<std::size_t>& files) {
+  std::vector<std::uint64_t> loads(std::min(os::core_count(), files.size()));
+  // Started here, since a thread takes its priority from the one that starts it.
+  while (scribes_.size() < loads.size()) scribes_.emplace_back(1).submit([] {}).get();
+  scribe_of_.resize(tree.entries.size());
+  for (const std::size_t entry : files) {
+    const auto least = std::ranges::min_element(loads);
+    *least += tree.entries[entry].size;
+    scribe_of_[entry] = &scribes_[least - loads.begin()];
   }
 }
 
@@ -98,7 +108,7 @@ void Assembly::Writer::flush() {
 void Assembly::Writer::start_writing() {
   if (runs_.empty()) return;
   finish_writing();
-  ThreadPool& scribe = assembly_.scribes_[runs_.front().entry % assembly_.scribes_.size()];
+  ThreadPool& scribe = *assembly_.scribe_of_[runs_.back().entry];
   unused_ = {};
   writing_ = scribe.submit([&assembly = assembly_, runs = join_neighbours(std::exchange(runs_, {})),
                             memory = std::move(memory_)] { assembly.write(runs); });

@@ -81,6 +81,7 @@ private:
     std::atomic_flag delivered;
   };
 
+  void share_out(const Tree& tree, const std::vector<std::size_t>& files);
   static std::vector<Run> join_neighbours(std::vector<Run> runs);
   void write(const std::vector<Run>& runs);
 
@@ -90,9 +91,11 @@ private:
   std::atomic<std::uint64_t> missing_bytes_ = 0;
   std::unordered_map<chunk::Digest, Need, chunk::DigestHash> needs_;
   os::BufferPool buffers_{batch_size};
-  // The kernel lets one thread write to a file at a time, which can be what limits a pull. So each file has
-  // one of these threads, and no time passes between one of its batches and the next.
+  // The kernel lets one thread write to a file at a time, which can be what limits a pull. So a file's
+  // batches queue for one of these threads, and no time passes between them. A batch that spans files goes
+  // to the thread of its last.
   std::deque<ThreadPool> scribes_;
+  std::vector<ThreadPool*> scribe_of_;  // by entry
 };
 
 // Downloads what `assembly` still needs. Throws as fetch_range does.

@@ -67,8 +67,7 @@ std::optional<Root> create_pending(const Store& store, RootHeader header, const 
 
 }  // namespace
 
-CommitResult commit(const Store& store, RootHeader header, const Tree& tree,
-                    const std::function<void(const RootAddress&)>& meanwhile) {
+CommitResult commit(const Store& store, RootHeader header, const Tree& tree) {
   header.pinned = false;
   header.revision = 0;
   for (int attempt = 0; attempt < max_protocol_attempts; ++attempt) {
@@ -82,14 +81,11 @@ CommitResult commit(const Store& store, RootHeader header, const Tree& tree,
     RootHeader committed = root->header;
     committed.state = RootState::committed;
     committed.expires = check.earliest_expiry;
-    bool swapped = false;
-    const RootAddress address = root->address;
-    run_together(store,
-                 {[&] { swapped = swap_root(store, *root, committed, tree); }, [&] { meanwhile(address); }});
-    if (swapped) return {address, check.noted_pack_ids};
+    if (swap_root(store, *root, committed, tree)) return {root->address, check.noted_pack_ids};
     // Either a collector took this writer for dead; or the swap went through, and the root has changed since.
-    const auto current = read_root(store, address);
-    if (current && current->header.state == RootState::committed) return {address, check.noted_pack_ids};
+    const auto current = read_root(store, root->address);
+    if (current && current->header.state == RootState::committed)
+      return {root->address, check.noted_pack_ids};
   }
   throw Error(ErrorKind::unreachable, "{} refused every attempt to commit {}", store.location(),
               quote(header.name));

@@ -28,11 +28,8 @@ struct CommitResult {
 };
 
 // Makes `tree` a version of `header.name` in the store's own scope. Every new use of stored packs must
-// come through here. `meanwhile` runs beside the last step, once the packs are known to be safe, and again
-// if that step has to be repeated under another address. It must not throw.
-CommitResult commit(
-    const Store& store, RootHeader header, const Tree& tree,
-    const std::function<void(const RootAddress&)>& meanwhile = [](const RootAddress&) {});
+// come through here.
+CommitResult commit(const Store& store, RootHeader header, const Tree& tree);
 
 // Gives a committed root other extents for the same files. It announces the new packs in the root itself,
 // so that a collector which cancels the announcement also makes the second swap fail. Returns false, with

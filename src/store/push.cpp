@@ -79,17 +79,6 @@ std::vector<std::vector<PackRef>> find_earlier_packs(const Store& store, const s
   return sources;
 }
 
-// Also those that exist: the older root that one names may soon be collected.
-void write_hints(const Store& store, const Ingested& ingested, const RootAddress& root) {
-  try {
-    parallel_for(ingested.samples.size(), store.backend().concurrency(), [&](std::size_t i) {
-      write_chunk_hint(store, ingested.samples[i].first, {root, ingested.samples[i].second});
-    });
-  } catch (const Interrupted&) {
-    // The artifact may be committed, and then the caller must hear so.
-  }
-}
-
 Pushed push_with(Checkpoints& checkpoints, const Store& store, RootHeader header, const Source& source,
                  const ProgressHandler& on_progress) {
   constexpr int max_rounds = 8;
@@ -104,20 +93,22 @@ Pushed push_with(Checkpoints& checkpoints, const Store& store, RootHeader header
     const auto join = [&] {
       if (header.provenance.run_began == Timestamp()) join_run(store, header.provenance);
     };
+    const auto prepare_index = [&] { run_together(store, {join, learn}); };
     Ingested ingested = ingest(
-        store, source, index,
-        [&] {
-          run_together(store, {join, learn});
-        },
-        [&](const PackRef& pack) { checkpoints.add(pack); }, on_progress);
+        store, source, index, prepare_index, [&](const PackRef& pack) { checkpoints.add(pack); },
+        on_progress);
     new_bytes = std::min(new_bytes + ingested.new_bytes, source.tree.total_size());
 
-    CommitResult result = commit(store, header, ingested.tree,
-                                 [&](const RootAddress& root) { write_hints(store, ingested, root); });
+    CommitResult result = commit(store, header, ingested.tree);
     lost.merge(result.lost_packs);
     lost.insert(index.unreadable_packs().begin(), index.unreadable_packs().end());
     if (!result.root) continue;
     try {
+      // Also those that exist: the older root that one names may soon be collected. Hence not beside the
+      // commit, whose failure would leave a good hint replaced by a dead one.
+      parallel_for(ingested.samples.size(), store.backend().concurrency(), [&](std::size_t i) {
+        write_chunk_hint(store, ingested.samples[i].first, {*result.root, ingested.samples[i].second});
+      });
       checkpoints.discard();
       std::set<std::string>& bad_ids = result.noted_pack_ids;
       for (const Key& pack : lost) bad_ids.insert(keys::id_of(pack));

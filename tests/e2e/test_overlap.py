@@ -1,7 +1,7 @@
 """What keeps a transfer quick on a distant store: requests that could overlap do."""
 
 from support.data import MIB
-from support.gateway import assert_round_trip, write_model
+from support.gateway import write_model
 
 
 def is_pack(method):
@@ -24,12 +24,3 @@ def test_a_small_artifact_travels_over_several_connections(gateway):
     assert tonnage.json("pull", "model", "pulled")["requests"] <= 40 + 150 * 56 / 1024
     assert downloads.is_set()
     assert (tonnage.cwd / "pulled/model.bin").read_bytes() == contents
-
-
-def test_the_hint_is_written_beside_the_commit(gateway):
-    def is_hint_or_swap(request):
-        return request.method == "PUT" and ("/hints/" in request.path or "if-match" in request.headers)
-
-    together = gateway.gather(2, is_hint_or_swap)
-    assert_round_trip(gateway.tonnage, size=1000)
-    assert together.is_set()

@@ -54,6 +54,16 @@ def test_a_push_that_fails_to_commit_adds_no_version_and_the_next_sends_nothing(
     assert not any("/checkpoints/" in key for key in gateway.store.object_keys())
 
 
+def test_a_push_that_fails_to_commit_leaves_the_hints_as_they_were(gateway, tmp_path):
+    gateway.tonnage("push", "a", write(tmp_path / "w", weights("random", MIB)))
+    assert any(is_put_of(request, "hints") for request in gateway.requests)
+    gateway.intercept(
+        lambda request: s3_error(403, "AccessDenied") if "If-Match" in request.headers else None
+    )
+    gateway.tonnage("push", "b", "w", code=5)
+    assert not any(is_put_of(request, "hints") for request in gateway.requests)
+
+
 @pytest.mark.parametrize("sent", [signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_push_resumes(gateway, tmp_path, sent):
     contents = weights("random", 25 * MIB)  # two packs and a half
