@@ -105,8 +105,12 @@ def directory(settings: Settings) -> Report:
 def latency(settings: Settings) -> Report:
     steps = {NEW: Target(1), UNCHANGED: Target(), RE_EXPORT: Target(), COLD_PULL: Target(1)}
     race = _race(settings, steps, lambda scratch: minio(scratch, links.proxied(LIKE_S3)))
-        blocks = [race.wire(), race.figures("requests", lambda sample: count(sample.requests))]
+    blocks = [race.wire(), race.figures("requests", lambda sample: count(sample.requests))]
     if "tonnage" in race.peers:
         unchanged = race.samples.median(UNCHANGED, "tonnage").seconds
-        blocks.append(table(["limit", "tonnage", "target"], [[UNCHANGED, seconds(unchanged), at_most(unchanged, 1, " s")]]))
+        blocks.append(
+            table(
+                ["limit", "tonnage", "target"], [[UNCHANGED, seconds(unchanged), at_most(unchanged, 1, " s")]]
+            )
+        )
     return race.report("MinIO with 30 ms a request and 85 MB/s a connection", *blocks)

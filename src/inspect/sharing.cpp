@@ -22,8 +22,9 @@ void learn_from_hints(const store::Store& store, const Subject& subject, store::
   subject.for_each_chunk([&](const Piece& piece) { sample.offer(piece.digest, piece.span.size()); });
   const std::vector<chunk::Digest> digests = sample.digests();
   std::vector<std::optional<store::ChunkHint>> hints(digests.size());
+  store::HintReader reader(store);
   parallel_for(digests.size(), store.backend().concurrency(),
-               [&](std::size_t i) { hints[i] = store::read_chunk_hint(store, digests[i]); });
+               [&](std::size_t i) { hints[i] = reader.read(digests[i]); });
   for (const auto& hint : hints) {
     if (hint) index.follow(*hint);
   }

@@ -26,10 +26,26 @@ std::vector<chunk::Digest> ChunkSample::digests() const {
   return digests;
 }
 
-std::optional<ChunkHint> read_chunk_hint(const Store& store, const chunk::Digest& digest) {
-  for (const std::string& scope : store.readable_scopes()) {
-    const auto hint = unless_damaged(
-        [&] { return read_document<StoredHint>(store, keys::chunk_hint(scope, digest.hex())); });
+bool HintReader::own_scope_may_hold(const Key& key) {
+  constexpr std::size_t one_page = 1000;
+  // A job beside this one may commit the same weights during a long push.
+  constexpr Seconds shelf_life(5);
+  const std::scoped_lock lock(mutex_);
+  if (listed_.size() < one_page && (!since_listed_ || since_listed_->elapsed() > shelf_life)) {
+    store_.backend().list(keys::chunk_hint(store_.scope(), ""), [&](const backend::ObjectInfo& object) {
+      listed_.insert(object.key);
+      return listed_.size() < one_page;
+    });
+    since_listed_.emplace();
+  }
+  return listed_.size() == one_page || listed_.contains(key);
+}
+
+std::optional<ChunkHint> HintReader::read(const chunk::Digest& digest) {
+  for (const std::string& scope : store_.readable_scopes()) {
+    const Key key = keys::chunk_hint(scope, digest.hex());
+    if (scope != main_scope && !own_scope_may_hold(key)) continue;
+    const auto hint = unless_damaged([&] { return read_document<StoredHint>(store_, key); });
     if (hint && !hint->name.empty() && keys::is_id(hint->root))
       return ChunkHint{{scope, hint->name, hint->root}, hint->pack};
   }

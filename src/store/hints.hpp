@@ -2,6 +2,7 @@
 // correctness, so a damaged one reads as absent and a failed write is ignored.
 #pragma once
 
+#include <mutex>
 #include <optional>
 #include <set>
 #include <vector>
@@ -31,7 +32,23 @@ struct ChunkHint {
   std::string pack;
 };
 
-std::optional<ChunkHint> read_chunk_hint(const Store& store, const chunk::Digest& digest);
+// Looks in each readable scope. Any but main usually has few hints, so one listing of them replaces a request
+// for each chunk. Safe to call from many threads.
+class HintReader {
+public:
+  explicit HintReader(const Store& store) : store_(store) {}
+
+  std::optional<ChunkHint> read(const chunk::Digest& digest);
+
+private:
+  bool own_scope_may_hold(const Key& key);
+
+  const Store& store_;
+  std::mutex mutex_;
+  std::optional<Stopwatch> since_listed_;
+  std::set<Key> listed_;
+};
+
 void write_chunk_hint(const Store& store, const chunk::Digest& digest, const ChunkHint& hint);
 
 // The packs that an unfinished push of `name` has uploaded, so that the next one need not.

@@ -28,7 +28,7 @@ class Ingest {
 public:
   Ingest(const Store& store, const Source& source, ChunkIndex& index, const PackUploader::Listener& on_stored,
          const ProgressHandler& on_progress)
-      : store_(store),
+      : hints_(store),
         index_(index),
         on_progress_(on_progress),
         result_{.tree = source.tree},
@@ -107,7 +107,7 @@ private:
       result_.samples.emplace_back(digest, "");
       if (index_.knows(digest)) continue;
       batch.lookups.push_back(
-          {digest, lookup_threads_.submit([this, digest] { return read_chunk_hint(store_, digest); })});
+          {digest, lookup_threads_.submit([this, digest] { return hints_.read(digest); })});
     }
   }
 
@@ -168,7 +168,7 @@ private:
     file_offset_ = 0;
   }
 
-  const Store& store_;
+  HintReader hints_;
   ChunkIndex& index_;
   const ProgressHandler& on_progress_;
   const chunk::Digest empty_digest_ = chunk::FileDigest().finish();

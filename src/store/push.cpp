@@ -31,8 +31,8 @@ public:
   void add(const PackRef& pack) {
     std::unique_lock lock(mutex_);
     packs_.push_back(pack);
-    // A killed push loses at most a few packs or seconds, and a small one pays for no checkpoint.
-    if (packs_.size() - saved_count_ < 8 && since_saved_.elapsed() < Seconds(1)) return;
+    // A killed push loses little more than a second's uploads, and a quick one pays for no checkpoint.
+    if (since_saved_.elapsed() < Seconds(1)) return;
     since_saved_ = {};
     saved_count_ = packs_.size();
     const std::vector<PackRef> snapshot = packs_;

@@ -94,6 +94,27 @@ def test_requests_do_not_grow_with_the_store(tonnage, tmp_path):
     assert counts[1] == counts[-1]
 
 
+@pytest.mark.parametrize("other_hints", [0, 1000])
+def test_a_pull_request_finds_its_own_weights_under_another_name(tonnage, tmp_path, other_hints):
+    tonnage = tonnage.with_env(TONNAGE_SCOPE="pr-1", TONNAGE_STORE="store")
+    source = write(tmp_path / "w", weights("random", 2 * MIB))
+    tonnage("push", "a", source)
+    # These sort first, and so fill the listing.
+    for number in range(other_hints):
+        (tmp_path / f"store/untrusted/pr-1/hints/{number:064}").touch()
+    assert tonnage.json("push", "b", source)["new_bytes"] == 0
+
+
+def test_a_pull_request_asks_for_each_hint_once(tonnage, tmp_path):
+    source = write(tmp_path / "w", weights("random", 2 * MIB))
+    requests = {
+        scope: tonnage.json("push", "m", source, "--scope", scope, "--store", scope)["requests"]
+        for scope in ("main", "pr-1")
+    }
+    # It lists a second scope's versions, damage notes and hints.
+    assert requests["pr-1"] == requests["main"] + 3
+
+
 def test_the_result_is_the_same_on_one_core(tonnage, tmp_path):
     source = write(tmp_path / "w", weights("bf16", 40 * MIB))
     tonnage("push", "m", source, "--store", "all")

@@ -63,7 +63,7 @@ void check_run_log(std::string_view input) {
 // Each of these takes damage for absence, so none may throw.
 void check_hints(std::string_view input) {
   const store::Store source = store_holding(valid_marker, with_checksum(input));
-  const auto hint = store::read_chunk_hint(source, {});
+  const auto hint = store::HintReader(source).read({});
   require(!hint || store::keys::is_id(hint->root.id), "a hint cannot name an arbitrary key");
   store::read_checkpoint(source, "model");
   store::read_last_inputs(source, "model");
