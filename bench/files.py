@@ -3,12 +3,15 @@
 import hashlib
 import mmap
 import os
+import random
 import time
 from pathlib import Path
 
 Digests = dict[str, str]
 
 MAX_WARMED_BYTES = 4 << 30
+# Linux hands freed memory back to a virtual machine's host this often, which stops a core for a while.
+HANDING_BACK_SECONDS = 2
 
 
 def files_in(directory: Path) -> list[Path]:
@@ -33,7 +36,10 @@ def warm_memory(size: int) -> None:
     The kernel does not hand out just the pages that were freed last, so this takes more than is needed.
     """
     if size:
-        mmap.mmap(-1, min(3 * size, MAX_WARMED_BYTES), flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE).close()
+        warmed = min(3 * size, MAX_WARMED_BYTES)
+        # Rounds have a steady rhythm, so without this the stop can fall on one peer's step in every round.
+        time.sleep(random.uniform(0, HANDING_BACK_SECONDS * min(1, warmed / 2**31)))
+        mmap.mmap(-1, warmed, flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE).close()
 
 
 def sync(directory: Path) -> float:

@@ -39,6 +39,7 @@ class Command:
 class Usage:
     seconds: float
     cpu_seconds: float
+    stolen_seconds: float
     peak_rss_bytes: int
 
 
@@ -96,12 +97,18 @@ def run_together(commands: Sequence[Command]) -> None:
         list(pool.map(_finish, commands, processes))
 
 
+def _stolen_seconds() -> float:
+    """For how long a virtual machine's host has kept its cores from running, summed over them."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
 def run_timed(command: Command) -> tuple[Usage, str]:
     # GNU time stands between, because a direct child's peak memory would start at this process's own.
     with tempfile.NamedTemporaryFile("r") as figures:
-        began = time.perf_counter()
+        stolen_before, began = _stolen_seconds(), time.perf_counter()
         with started(command.under("time", "--format=%U %S %M", f"--output={figures.name}")) as process:
             output = _finish(command, process)
             seconds = time.perf_counter() - began
+        stolen = _stolen_seconds() - stolen_before
         user, system, peak_kib = figures.read().split()
-    return Usage(seconds, float(user) + float(system), int(peak_kib) * 1024), output
+    return Usage(seconds, float(user) + float(system), stolen, int(peak_kib) * 1024), output

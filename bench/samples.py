@@ -12,6 +12,7 @@ class Sample:
     seconds: float
     sync_seconds: float = 0  # after a pull, until its files are on the disk
     cpu_seconds: float = 0
+    stolen_seconds: float = 0
     peak_rss_bytes: float = 0
     sent_bytes: float = 0
     received_bytes: float = 0

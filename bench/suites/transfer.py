@@ -42,7 +42,8 @@ class Race:
     def report(self, title: str, *more: str) -> Report:
         times_taken = table(["time", *self.peers, "speed", "target"], map(self._time_row, self.steps))
         cpu = self.figures("client's CPU", lambda sample: seconds(sample.cpu_seconds))
-        return Report(title, [times_taken, cpu, *more], self.samples)
+        stolen = self.figures("cores' time taken by the host", lambda sample: seconds(sample.stolen_seconds))
+        return Report(title, [times_taken, cpu, stolen, *more], self.samples)
 
     def wire(self) -> str:
         return self.figures("on the wire", lambda sample: size(sample.wire_bytes))
