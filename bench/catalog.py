@@ -1,4 +1,4 @@
-"""The suites, with the defaults that keep a whole run to about a quarter of an hour on two cores."""
+"""The suites, with the defaults that keep a whole run to under an hour on two cores."""
 
 import importlib
 from dataclasses import dataclass
