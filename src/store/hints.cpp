@@ -1,5 +1,7 @@
 #include "store/hints.hpp"
 
+#include "base/text.hpp"
+
 namespace tonnage::store {
 namespace {
 
@@ -32,13 +34,10 @@ bool HintReader::own_scope_may_hold(const Key& key) {
   constexpr Seconds shelf_life(5);
   const std::scoped_lock lock(mutex_);
   if (listed_.size() < one_page && (!since_listed_ || since_listed_->elapsed() > shelf_life)) {
-    store_.backend().list(keys::chunk_hint(store_.scope(), ""), [&](const backend::ObjectInfo& object) {
-      listed_.insert(object.key);
-      return listed_.size() < one_page;
-    });
+    listed_ = list_keys(store_, keys::chunk_hint(store_.scope(), ""), one_page);
     since_listed_.emplace();
   }
-  return listed_.size() == one_page || listed_.contains(key);
+  return listed_.size() == one_page || contains(listed_, key);
 }
 
 std::optional<ChunkHint> HintReader::read(const chunk::Digest& digest) {

@@ -46,7 +46,7 @@ private:
   const Store& store_;
   std::mutex mutex_;
   std::optional<Stopwatch> since_listed_;
-  std::set<Key> listed_;
+  std::vector<Key> listed_;
 };
 
 void write_chunk_hint(const Store& store, const chunk::Digest& digest, const ChunkHint& hint);

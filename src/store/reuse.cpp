@@ -14,10 +14,9 @@ namespace tonnage::store {
 namespace {
 
 bool holds_piece(const os::File& file, const Contents::Piece& piece) {
-  thread_local std::vector<std::uint8_t> memory(codec::max_plain_size);
-  for (std::uint64_t done = 0; done < piece.size; done += memory.size()) {
+  for (std::uint64_t done = 0; done < piece.size; done += codec::max_plain_size) {
     os::check_interruption();
-    const MutableBytes bytes(memory.data(), std::min<std::uint64_t>(memory.size(), piece.size - done));
+    const MutableBytes bytes = reused_room(std::min<std::uint64_t>(codec::max_plain_size, piece.size - done));
     if (file.read_at(piece.offset + done, bytes) != bytes.size()) return false;
     if (chunk::digest_of_chunk(bytes) != piece.digest) return false;
   }

@@ -4,8 +4,8 @@ from support.data import MIB
 from support.gateway import write_model
 
 
-def is_pack(method):
-    return lambda request: request.method == method and "/packs/" in request.path
+def uploads_a_pack(request):
+    return request.method == "PUT" and "/packs/" in request.path
 
 
 def asks_for_megabytes(request):
@@ -16,7 +16,7 @@ def asks_for_megabytes(request):
 def test_a_small_artifact_travels_over_several_connections(gateway):
     tonnage = gateway.tonnage.with_env(TONNAGE_SCOPE="main")
     contents = write_model(tonnage.cwd / "model.bin", 56 * MIB)
-    uploads = gateway.gather(6, is_pack("PUT"))
+    uploads = gateway.gather(6, uploads_a_pack)
     assert tonnage.json("push", "model", "model.bin")["requests"] <= 40 + 200 * 56 / 1024
     assert uploads.is_set()
 
