@@ -11,10 +11,11 @@ from bench.sites import minio
 
 SCOPES = ("main", "pr-1")
 UNCHANGED = "push, unchanged"
+RE_EXPORT = "push, a re-export"
 RETRAINED = "push, every weight changed"
 NEW_NAME = "push, a new model"
 PULL = "cold pull"
-REQUESTS_PER_GIB = {UNCHANGED: 200, RETRAINED: 200, NEW_NAME: 200, PULL: 150}
+REQUESTS_PER_GIB = {UNCHANGED: 200, RE_EXPORT: 200, RETRAINED: 200, NEW_NAME: 200, PULL: 150}
 
 
 def budget(settings: Settings) -> Report:
@@ -23,8 +24,9 @@ def budget(settings: Settings) -> Report:
     with settings.scratch() as scratch, minio(scratch, links.proxied(Shape())) as bucket:
         for label, total in sizes.items():
             first, retrained, other = (
-                generated.export(scratch / f"{total}-{seed}", total, seed) for seed in ("a", "b", "c")
+                generated.export(scratch / f"{total}-{seed}", total, seed) for seed in ("", "b", "c")
             )
+            re_export = generated.re_export(scratch / f"{total}-re-export", total)
             for scope in settings.interleaved(SCOPES):
                 with bucket.empty_store() as store:
                     Client(Tonnage(bucket, store), scratch).push(Version("model", "first"), first)
@@ -32,6 +34,7 @@ def budget(settings: Settings) -> Report:
                     latest = Version("model", "retrained")
                     taken = {
                         UNCHANGED: client.push(Version("model", "again"), first),
+                        RE_EXPORT: client.push(Version("model", "re-export"), re_export),
                         RETRAINED: client.push(latest, retrained),
                         NEW_NAME: client.push(Version("other", "first"), other),
                         PULL: client.pull(latest, Contents.of(retrained)),
