@@ -10,6 +10,9 @@ file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE pipeline rapidcheck GTest::gmock_main)
 
+add_library(odd_machine MODULE preload/odd_machine.cpp)
+target_link_libraries(odd_machine PRIVATE project_options ${CMAKE_DL_LIBS})
+
 # Run once for each kind of store by tests/e2e, which starts the servers.
 file(GLOB contract_sources CONFIGURE_DEPENDS contract/*.cpp)
 add_executable(backend_contract ${contract_sources})

@@ -140,6 +140,10 @@ public:
   // An absent key counts as removed.
   virtual void remove(const Key& key) = 0;
 
+  // Creates the folder of a prefix such as "gc/", where the store has folders. A folder at the top that holds
+  // objects itself is never removed, so no machine can remember it as absent.
+  virtual void create_folder(const std::string& /*prefix*/) {}
+
   // Offers what dead writers left half-written under `prefix`, and removes that for which `visit` is true.
   virtual void clear_abandoned(const std::string& /*prefix*/, const Visitor& /*visit*/) {}
 

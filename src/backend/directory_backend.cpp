@@ -50,7 +50,10 @@ public:
 
   std::optional<ObjectInfo> stat(const Key& key) override {
     meter_.count_request(PriceClass::read, 0, 0);
-    return as_store_access([&] { return describe(key); });
+    return as_store_access([&]() -> std::optional<ObjectInfo> {
+      const auto file = open_object(key);
+      return file ? describe(key, file->info()) : std::nullopt;
+    });
   }
 
   std::optional<Object> get(const Key& key) override {
@@ -60,7 +63,7 @@ public:
   }
 
   bool read(const Key& key, Range range, const Sink& sink) override {
-    const auto file = as_store_access([&] { return os::File::open_if_exists(root_ / key); });
+    const auto file = as_store_access([&] { return open_object(key); });
     // Small enough to stay in a core's cache until the sink has used it.
     std::vector<std::uint8_t> block(std::min(range.size, 256 * kib));
     std::uint64_t done = 0;
@@ -84,7 +87,7 @@ public:
   ConditionalPut put_if(const Key& key, Bytes bytes, const std::optional<Version>& expected) override {
     meter_.count_request(PriceClass::write, bytes.size(), 0);
     return as_store_access([&]() -> ConditionalPut {
-      const os::File lock = create_and_lock_directory((root_ / key).parent_path());
+      const os::File lock = lock_object(root_, key);
       const auto current = load(key);
       if ((current ? std::optional(current->version) : std::nullopt) != expected) return {};
       write_whole(key, bytes, Durability::required);
@@ -98,32 +101,40 @@ public:
 
   void list(const std::string& prefix, const Visitor& visit, std::size_t /*expected_count*/) override {
     meter_.count_request(PriceClass::write, 0, 0);
-    list_under(prefix.substr(0, prefix.rfind('/') + 1), prefix, [&](const ObjectInfo& object) {
-      return UnfinishedFile::is_named(object.key) || visit(object);
+    const std::string directory = prefix.substr(0, prefix.rfind('/') + 1);
+    refresh_way_to(directory);
+    list_under(directory, prefix, [&](const ObjectInfo& object) {
+      return UnfinishedFile::is_named(object.key) || object.key == lock_file_name || visit(object);
     });
   }
 
   void remove(const Key& key) override {
     meter_.count_request(PriceClass::read, 0, 0);
     as_store_access([&] {
-      // Under the lock, or a put_if that has compared but not yet renamed would bring the object back.
+      if (!os::info(root_)) return;
+      // Without the lock, a put_if that has compared but not yet renamed would bring the object back.
+      const os::File lock = lock_object(root_, key);
+      refresh_way_to(key);
+      os::remove_file(root_ / key);
       // A directory goes with its last object, so that a store's old runs leave nothing behind.
-      bool emptied = true;
-      for (os::Path path = key; emptied && !path.empty(); path = path.parent_path()) {
-        const auto lock = lock_directory(root_ / path.parent_path());
-        if (!lock) return;
-        if (path == key) os::remove_file(root_ / key);
-        emptied = path.has_parent_path() && os::remove_if_empty(root_ / path.parent_path());
-      }
+      os::Path directory = os::Path(key).parent_path();
+      if (!directory.has_parent_path()) return;
+      while (!directory.empty() && os::remove_if_empty(root_ / directory))
+        directory = directory.parent_path();
     });
+  }
+
+  void create_folder(const std::string& prefix) override {
+    as_store_access([&] { os::make_directories(root_ / prefix); });
   }
 
   void clear_abandoned(const std::string& prefix, const Visitor& visit) override {
     list_under(prefix, prefix, [&](const ObjectInfo& object) {
       if (!UnfinishedFile::is_named(object.key)) return true;
-      as_store_access([&] {
-        const auto file = os::File::open_if_exists(root_ / object.key);
-        if (file && file->try_lock() && visit(object)) os::remove_file(root_ / object.key);
+      // The file may be gone by now, or be another user's.
+      best_effort([&] {
+        const os::File file = os::File::open_for_writing(root_ / object.key);
+        if (file.try_lock() && visit(object)) os::remove_file(root_ / object.key);
       });
       return true;
     });
@@ -137,14 +148,28 @@ public:
   [[nodiscard]] Traffic traffic() const override { return meter_.total(); }
 
 private:
-  [[nodiscard]] std::optional<ObjectInfo> describe(const Key& key) const {
-    const auto file = os::info(root_ / key);
+  // The protocol takes an absent object for proof, so no answer may come from a network file system's cache.
+  void refresh_way_to(const Key& key) const {
+    os::Path directory = root_;
+    if (!os::refresh_directory(directory)) os::refresh_directory((root_ / "").parent_path().parent_path());
+    for (const os::Path& name : os::Path(key).parent_path()) os::refresh_directory(directory /= name);
+  }
+
+  // Opening a file asks the server about it, which asking for its size need not.
+  [[nodiscard]] std::optional<os::File> open_object(const Key& key) const {
+    os::refresh_directory((root_ / key).parent_path());
+    if (auto file = os::File::open_if_exists(root_ / key)) return file;
+    refresh_way_to(key);
+    return os::File::open_if_exists(root_ / key);
+  }
+
+  static std::optional<ObjectInfo> describe(const Key& key, const std::optional<os::FileInfo>& file) {
     if (!file || file->type != os::FileType::regular) return std::nullopt;
     return ObjectInfo{key, file->size, file->modified};
   }
 
   [[nodiscard]] std::optional<Object> load(const Key& key) const {
-    const auto file = os::File::open_if_exists(root_ / key);
+    const auto file = open_object(key);
     if (!file || file->info().type != os::FileType::regular) return std::nullopt;
     if (file->info().size > max_get_size) {
       throw Error(ErrorKind::damaged, "{} is far larger than tonnage writes it",
@@ -182,7 +207,7 @@ private:
     std::ranges::sort(keys);
     return std::ranges::all_of(keys, [&](const Key& key) {
       if (key.ends_with('/')) return list_under(key, prefix, visit);
-      const auto object = as_store_access([&] { return describe(key); });
+      const auto object = as_store_access([&] { return describe(key, os::info(root_ / key)); });
       return !object || visit(*object);
     });
   }

@@ -1,5 +1,7 @@
 #include "backend/durable_file.hpp"
 
+#include <libdeflate.h>
+
 #include "os/directory.hpp"
 
 namespace tonnage::backend {
@@ -19,42 +21,36 @@ void create_durably(const os::Path& directory) {
   for (const os::Path& created : missing) sync_directory(created.parent_path());
 }
 
-// Locks `file`, and returns whether it is still the one at `path`.
-bool lock_in_place(const os::File& file, const os::Path& path) {
-  file.lock();
-  const auto current = os::info(path);
-  return current && current->is_same_file(file.info());
-}
-
-// `open` gives a file at `path`, which lies in or is `directory`.
-os::File open_locked(const os::Path& directory, const os::Path& path, os::File (*open)(const os::Path&)) {
-  constexpr int attempts = 8;
+// Creates the directory of `path`, opens the file there, and locks it while it still has that name.
+os::File open_locked(const os::Path& path, os::File (*open)(const os::Path&), std::uint32_t slot = 0) {
+  constexpr int attempts = 16;
   for (int attempt = 1;; ++attempt) {
     try {
-      create_durably(directory);
-      if (os::File file = open(path); lock_in_place(file, path)) return file;
+      create_durably(path.parent_path());
+      os::File file = open(path);
+      file.lock(slot);
+      if (const auto current = os::info(path); current && current->is_same_file(file.info())) return file;
     } catch (const Error&) {
       if (attempt >= attempts) throw;
+      // Another machine may have removed or created a directory on the way.
+      os::Path above;
+      for (const os::Path& name : path.parent_path()) os::refresh_directory(above /= name);
     }
   }
 }
 
 }  // namespace
 
-std::optional<os::File> lock_directory(const os::Path& directory) {
-  auto opened = os::File::open_if_exists(directory);
-  while (opened && !lock_in_place(*opened, directory)) opened = os::File::open_if_exists(directory);
-  return opened;
-}
-
-os::File create_and_lock_directory(const os::Path& directory) {
-  return open_locked(directory, directory, os::File::open);
+os::File lock_object(const os::Path& root, const Key& key) {
+  // Every build on every machine must give a key the same slot, which std::hash does not promise.
+  const std::uint32_t slot = libdeflate_crc32(0, key.data(), key.size());
+  return open_locked(root / lock_file_name, os::File::open_lock_file, slot);
 }
 
 UnfinishedFile::UnfinishedFile(os::Path final_path)
     : final_path_(std::move(final_path)),
       path_(final_path_.parent_path() / (std::string(unfinished_prefix) + random_hex(8))),
-      file_(open_locked(final_path_.parent_path(), path_, os::File::create)) {}
+      file_(open_locked(path_, os::File::create)) {}
 
 UnfinishedFile::~UnfinishedFile() {
   if (file_) os::remove_tree(path_);
@@ -71,6 +67,7 @@ void UnfinishedFile::append(Bytes bytes) {
 
 void UnfinishedFile::publish(Durability durability) {
   if (durability == Durability::required) file_->sync();
+  file_->flush();
   os::rename(path_, final_path_);
   file_.reset();
   if (durability == Durability::required) sync_directory(final_path_.parent_path());

@@ -10,11 +10,11 @@
 
 namespace tonnage::backend {
 
-// Held while an object in the directory is swapped or removed, or the directory itself is. Empty when it
-// is absent.
-std::optional<os::File> lock_directory(const os::Path& directory);
+// The file at the top of a store in which its locks are taken. It is not an object, and is never removed.
+inline constexpr std::string_view lock_file_name = ".tonnage-lock";
 
-os::File create_and_lock_directory(const os::Path& directory);
+// Held while the object is swapped or removed. It excludes other machines too. Creates `root` if need be.
+os::File lock_object(const os::Path& root, const Key& key);
 
 // A file that takes its final name only when it is whole. It is locked while its writer lives.
 class UnfinishedFile {

@@ -45,6 +45,20 @@ private:
   std::string hint_;
 };
 
+// Runs `work`, and turns any other exception, such as a failed allocation, into an Error.
+template <typename Work>
+auto as_error(const Work& work) {
+  try {
+    return work();
+  } catch (const Error&) {
+    throw;
+  } catch (const std::bad_alloc&) {
+    throw Error(ErrorKind::failed, "tonnage ran out of memory");
+  } catch (const std::exception& exception) {
+    throw Error(ErrorKind::failed, "{}", exception.what());
+  }
+}
+
 // For work whose failure costs bytes or tidiness, never correctness.
 template <typename Work>
 void best_effort(const Work& work) {

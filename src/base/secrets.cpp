@@ -1,10 +1,14 @@
 #include "base/secrets.hpp"
 
+#include <map>
 #include <mutex>
 #include <set>
 #include <shared_mutex>
-#include <utility>
 
+#include "base/bytes.hpp"
+#include "base/json.hpp"
+#include "base/secret_patterns.hpp"
+#include "base/string_search.hpp"
 #include "base/text.hpp"
 
 namespace tonnage {
@@ -13,9 +17,18 @@ namespace {
 // Masking "1" or "true" would garble logs and hide nothing.
 constexpr std::size_t shortest_secret = 6;
 
+// A word that goes on for longer is shown before it ends, so that output without spaces cannot fill memory.
+constexpr std::size_t longest_held_word = 8 * kib;
+
+// A shape's first words, such as "Authorization: Bearer", fit in this.
+constexpr std::size_t shape_context = 256;
+
 struct Secrets {
   std::shared_mutex mutex;
-  std::set<std::string, std::less<>> values;
+  std::set<std::string> masked;
+  StringSearch masked_search;
+  std::map<std::string, std::string, std::less<>> credential_descriptions;
+  StringSearch credential_search;
 };
 
 Secrets& secrets() {
@@ -23,36 +36,49 @@ Secrets& secrets() {
   return instance;
 }
 
-using Span = std::pair<std::size_t, std::size_t>;
-
-// Where secrets stand in `text`, in order, with overlapping ones merged.
-std::vector<Span> find_secrets(std::string_view text) {
-  std::vector<Span> found;
-  const std::shared_lock lock(secrets().mutex);
-  for (const std::string& value : secrets().values) {
-    for (auto at = text.find(value); at != std::string_view::npos; at = text.find(value, at + 1)) {
-      found.emplace_back(at, at + value.size());
-    }
-  }
-  std::ranges::sort(found);
-  std::vector<Span> merged;
-  for (const auto& [begin, end] : found) {
-    if (merged.empty() || begin >= merged.back().second) merged.emplace_back(begin, end);
-    merged.back().second = std::max(merged.back().second, end);
-  }
-  return merged;
+template <typename Spell>
+std::string respell(std::string_view value, const Spell& spell) {
+  std::string spelled;
+  for (const unsigned char c : value) spelled += spell(c).value_or(std::string(1, static_cast<char>(c)));
+  return spelled;
 }
 
-// Where the longest ending of `text` that more bytes could turn into a secret begins.
-std::size_t find_unfinished_secret(std::string_view text) {
-  std::size_t earliest = text.size();
-  const std::shared_lock lock(secrets().mutex);
-  for (const std::string& value : secrets().values) {
-    for (std::size_t at = text.size() - std::min(text.size(), value.size() - 1); at < earliest; ++at) {
-      if (value.starts_with(text.substr(at))) earliest = at;
-    }
-  }
-  return earliest;
+std::set<std::string> spellings_of(std::string_view value) {
+  using Spelled = std::optional<std::string>;
+  const auto escaping = [](std::string_view special) {
+    return [special](unsigned char c) {
+      return contains(special, c) ? Spelled(fmt::format("\\{:c}", c)) : Spelled();
+    };
+  };
+  const auto in_single_quotes = [](unsigned char c) { return c == '\'' ? Spelled(R"('\'')") : Spelled(); };
+  const auto in_dollar_quotes = [&](unsigned char c) {
+    if (c == '\t') return Spelled("\\t");
+    return std::isprint(c) == 0 ? Spelled(fmt::format("\\{:03o}", c)) : escaping("\\'")(c);
+  };
+  const auto in_a_url = [](unsigned char c) {
+    const bool is_plain = std::isalnum(c) != 0 || contains(std::string_view("-_.~"), c);
+    return is_plain ? Spelled() : Spelled(fmt::format("%{:02X}", c));
+  };
+  const std::string json = dump(value);
+  return {std::string(value),
+          respell(value, in_single_quotes),                      // set -x
+          respell(value, in_dollar_quotes),                      // set -x, and Python's repr
+          respell(value, escaping("\\\"$`")),                    // declare -x
+          respell(value, escaping(" !\"$&'()*,;<>?[\\]^`{|}")),  // printf %q
+          respell(value, in_a_url),
+          json.substr(1, json.size() - 2)};
+}
+
+struct Span {
+  std::size_t begin;
+  std::size_t end;
+};
+
+std::size_t start_of_unfinished_word(std::string_view text) {
+  const std::size_t earliest = text.size() - std::min(text.size(), longest_held_word);
+  const std::size_t start = earliest + text.substr(earliest).find_last_of(" \t\r\n") + 1;
+  // A row of dots that shows progress should not wait for its line to end.
+  return text.find_first_not_of(".#=*", start) == std::string_view::npos ? text.size() : start;
 }
 
 }  // namespace
@@ -60,78 +86,95 @@ std::size_t find_unfinished_secret(std::string_view text) {
 void register_secret(std::string_view value) {
   const std::scoped_lock lock(secrets().mutex);
   for (const std::string_view line : split(value, '\n')) {
-    if (trim(line).size() >= shortest_secret) secrets().values.emplace(trim(line));
+    if (trim(line).size() < shortest_secret) continue;
+    for (const std::string& spelling : spellings_of(trim(line))) {
+      if (secrets().masked.insert(spelling).second) secrets().masked_search.add(spelling);
+    }
   }
 }
 
-std::vector<std::string_view> find_url_passwords(std::string_view text) {
-  constexpr std::string_view mark = "://";
-  // A lone user such as "ubuntu" is no token.
-  constexpr std::size_t shortest_token = 20;
-  std::vector<std::string_view> found;
-  const auto read_login = [&](std::string_view login) {
-    const std::string_view user = login.substr(0, login.find(':'));
-    if (user.size() >= shortest_token) found.push_back(user);
-    if (user.size() < login.size()) found.push_back(login.substr(user.size() + 1));
-  };
-  for (std::size_t at = 0; (at = text.find(mark)) != std::string_view::npos;) {
-    text.remove_prefix(at + mark.size());
-    const std::string_view authority = text.substr(0, text.find_first_of("/ \n"));
-    const std::size_t last = authority.rfind('@');
-    if (last == std::string_view::npos) continue;
-    read_login(authority.substr(0, last));
-    // People leave an @ unescaped in a password, but there may also be one in a query, or in the list or
-    // JSON that holds the URL.
-    const std::size_t host_end = authority.find_first_of("?#,;\"'\t\r", authority.find('@'));
-    if (host_end < last) read_login(authority.substr(0, authority.rfind('@', host_end)));
+void register_credential(std::string_view value, const std::string& description) {
+  register_secret(value);
+  if (trim(value).size() < shortest_secret) return;
+  const std::scoped_lock lock(secrets().mutex);
+  // Only the whole value counts, because one line of a key file may well be harmless.
+  for (const std::string& spelling : spellings_of(trim(value))) {
+    if (secrets().credential_descriptions.emplace(spelling, description).second)
+      secrets().credential_search.add(spelling);
   }
-  return found;
 }
 
-void register_url_passwords(std::string_view text) {
-  for (const std::string_view password : find_url_passwords(text)) register_secret(password);
+void register_variable(std::string_view name, std::string_view value) {
+  for (const std::string_view password : find_url_passwords(value)) register_secret(password);
+  if (is_credential_variable(name, value)) register_credential(value, fmt::format("the value of {}", name));
+  if (!is_secret_variable(name, value)) return;
+  register_secret(value);
+  // The token in "Bearer TOKEN" may be printed alone.
+  const std::string assignment = fmt::format("{}={}", name, value);
+  for (const ShapeMatch& match : find_secret_shapes(assignment)) register_secret(match.secret);
 }
 
-bool is_secret_name(std::string_view name) {
-  static const auto secret_words = split_list(
-      "token,secret,secrets,password,passwd,pass,passphrase,credential,credentials,key,apikey,pat,jwt");
-  static const auto location_words = split_list("file,path,dir,url,uri");
-  const std::string lowered = to_lower(name);
-  const auto words = split(lowered, '_');
-  if (lowered.ends_with("cache_key") || lowered.ends_with("public_key")) return false;
-  const auto is_secret = [](std::string_view word) {
-    return contains(secret_words, word) || word.ends_with("token") || word.ends_with("password");
-  };
-  // Everything under the SECRET_ prefix is one, whatever it holds.
-  return words.front() == "secret" ||
-         (std::ranges::any_of(words, is_secret) && !contains(location_words, words.back()));
+std::optional<std::string> find_credential(std::string_view text) {
+  std::optional<std::string> found;
+  const std::shared_lock lock(secrets().mutex);
+  secrets().credential_search.scan(text, [&](std::size_t begin, std::size_t end) {
+    if (!found) found = secrets().credential_descriptions.find(text.substr(begin, end - begin))->second;
+  });
+  return found ? found : find_credential_shape(text);
 }
 
 std::string mask_secrets(std::string_view text) {
-  std::string masked;
-  std::size_t done = 0;
-  for (const auto& [begin, end] : find_secrets(text)) {
-    masked.append(text.substr(done, begin - done)).append("***");
-    done = end;
-  }
-  return masked.append(text.substr(done));
+  return SecretMasker(Masking::values_and_shapes).finish(text);
 }
 
-std::string SecretMasker::feed(std::string_view piece) {
-  held_ += piece;
-  std::size_t ready = find_unfinished_secret(held_);
-  if (ready < held_.size()) {
-    for (const auto& [begin, end] : find_secrets(held_)) {
-      if (begin < ready && ready < end) ready = begin;
+std::string SecretMasker::finish(std::string_view last_piece) {
+  std::string rest = advance(last_piece, true);
+  *this = SecretMasker(masking_);
+  return rest;
+}
+
+std::string SecretMasker::advance(std::string_view piece, bool is_last) {
+  window_ += piece;
+  std::vector<Span> spans;
+  std::shared_lock lock(secrets().mutex);
+  // Every secret that is still to be found will start at `settled` or later.
+  std::size_t settled = window_.size() - secrets().masked_search.scan(window_, [&](auto begin, auto end) {
+    spans.push_back({begin, end});
+  });
+  lock.unlock();
+  std::size_t context_start = settled;
+  if (masking_ == Masking::values_and_shapes) {
+    settled = std::min(settled, start_of_unfinished_word(window_));
+    context_start = settled - std::min(settled, shape_context);
+    for (const auto& [secret, with_context] : find_secret_shapes(window_)) {
+      const std::size_t begin = secret.data() - window_.data();
+      spans.push_back({begin, begin + secret.size()});
+      // A shape that may go on, as a private key does on its next line, has to be seen from its start.
+      if (spans.back().end > context_start && with_context.size() < 2 * longest_held_word)
+        context_start = std::min<std::size_t>(context_start, with_context.data() - window_.data());
     }
   }
-  std::string shown = mask_secrets(std::string_view(held_).substr(0, ready));
-  held_.erase(0, ready);
-  return shown;
-}
+  if (is_last) settled = window_.size();
 
-std::string SecretMasker::finish() {
-  return mask_secrets(std::exchange(held_, {}));
+  std::string shown;
+  const auto show_until = [&](std::size_t end) {
+    if (end <= shown_) return;
+    shown.append(window_, shown_, end - shown_);
+    shown_ = end;
+    ends_in_mask_ = false;
+  };
+  std::ranges::sort(spans, {}, &Span::begin);
+  for (const auto [begin, end] : spans) {
+    if (begin >= settled || end <= shown_) continue;
+    show_until(begin);
+    if (begin == shown_ || !ends_in_mask_) shown += "***";
+    shown_ = end;
+    ends_in_mask_ = true;
+  }
+  show_until(settled);
+  window_.erase(0, context_start);
+  shown_ -= context_start;
+  return shown;
 }
 
 }  // namespace tonnage

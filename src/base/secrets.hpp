@@ -1,40 +1,52 @@
-// Keeps the values of secrets out of everything that is printed or stored.
+// Keeps secrets out of everything that is printed or stored. Every search here takes linear time, and the
+// free functions are safe to call from many threads.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace tonnage {
 
-// Masks `value` from now on, and each of its lines alone. Values too short to be secret are ignored.
-// Safe to call from many threads.
+// Masks each line of `value` from now on, also as a shell, JSON or a URL would spell it. Values too short to
+// be secret are ignored.
 void register_secret(std::string_view value);
 
-// The password, and the user if that is long enough to be a token, in each scheme://user:password@host of
-// `text`. Where it is unclear which @ ends a password, each likely reading is given.
-std::vector<std::string_view> find_url_passwords(std::string_view text);
+// The same, for a value that is certainly a secret, so that find_credential reports it too.
+void register_credential(std::string_view value, const std::string& description);
 
-// Registers all of those.
-void register_url_passwords(std::string_view text);
+// Registers the variable's value if its name marks it as a secret, and any password in a URL that it holds.
+void register_variable(std::string_view name, std::string_view value);
 
-// Whether a variable's name marks it as a secret, as HF_TOKEN and DB_PASSWORD do.
-bool is_secret_name(std::string_view name);
+// Describes a registered or well-known credential in `text`, without quoting it.
+std::optional<std::string> find_credential(std::string_view text);
 
-// `text` with each registered secret replaced by "***".
+// `text` with each registered secret, and each part that has a secret's shape, replaced by "***".
 std::string mask_secrets(std::string_view text);
+
+enum class Masking {
+  values,  // only registered secrets, for output that may be data
+  values_and_shapes,
+};
 
 // Masks a stream that arrives in pieces, which may split a secret anywhere.
 class SecretMasker {
 public:
-  // What can be shown so far. Holds back only an ending that may be the start of a secret.
-  [[nodiscard]] std::string feed(std::string_view piece);
+  explicit SecretMasker(Masking masking) : masking_(masking) {}
 
-  // What was held back.
-  [[nodiscard]] std::string finish();
+  // Returns what can be shown so far. An ending that may be the start of a secret is held back.
+  [[nodiscard]] std::string feed(std::string_view piece) { return advance(piece, false); }
+
+  // Returns the rest, after which the masker starts afresh.
+  [[nodiscard]] std::string finish(std::string_view last_piece = "");
 
 private:
-  std::string held_;
+  std::string advance(std::string_view piece, bool is_last);
+
+  Masking masking_;
+  std::string window_;         // the end of the stream so far
+  std::size_t shown_ = 0;      // how much of the window has been returned, and remains only as context
+  bool ends_in_mask_ = false;  // so a secret that goes on needs no second mask
 };
 
 }  // namespace tonnage

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include "base/error.hpp"
 
@@ -75,6 +76,17 @@ std::vector<std::string> split_list(std::string_view text) {
   return items;
 }
 
+std::string replace_each(std::string_view text, std::string_view from, std::string_view to) {
+  std::string replaced;
+  replaced.reserve(text.size());
+  for (std::size_t at = 0; (at = text.find(from)) != std::string_view::npos;
+       text.remove_prefix(at + from.size())) {
+    replaced.append(text.substr(0, at)).append(to);
+  }
+  replaced += text;
+  return replaced;
+}
+
 std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
   return fmt::format("{}", fmt::join(pieces, separator));
 }
@@ -120,6 +132,18 @@ std::string printable(std::string_view text) {
     text.remove_prefix(std::max<std::size_t>(length, 1));
   }
   return shown;
+}
+
+std::string defuse_commands(std::string_view text) {
+  std::string defused(text);
+  if (text.find("::") == std::string_view::npos && text.find("##") == std::string_view::npos) return defused;
+  // GitHub skips any kind of space before `::`. It finds its older `##[` anywhere in a line, as Azure
+  // Pipelines and TeamCity do their own forms.
+  static const RE2 colons(R"(((?:^|[\r\n])[^\r\n!-~]*)::)", RE2::Latin1);
+  static const RE2 bracket(R"((##(?:vso|teamcity)?)\[)", RE2::Latin1);
+  RE2::GlobalReplace(&defused, colons, R"(\1\\x3a:)");
+  RE2::GlobalReplace(&defused, bracket, R"(\1\\x5b)");
+  return defused;
 }
 
 std::string quote(std::string_view text) {

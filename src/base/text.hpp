@@ -21,6 +21,8 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 // "a, b,,c" gives a, b and c.
 std::vector<std::string> split_list(std::string_view text);
 
+std::string replace_each(std::string_view text, std::string_view from, std::string_view to);
+
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
 
 // "a, b, c and 4 more": for lists that may be long.
@@ -38,6 +40,9 @@ std::optional<double> parse_number(std::string_view text);
 
 // `text` on one line, with control characters and bytes that are not UTF-8 spelled as \xNN.
 std::string printable(std::string_view text);
+
+// `text` with one character of each line that a CI's log would take for a workflow command spelled as \xNN.
+std::string defuse_commands(std::string_view text);
 
 // printable(text) in single quotes.
 std::string quote(std::string_view text);

@@ -4,20 +4,35 @@
 
 namespace tonnage {
 
+std::optional<std::jthread> try_start_thread(std::function<void()> body) {
+  try {
+    return std::jthread(std::move(body));
+  } catch (const std::system_error&) {
+    return std::nullopt;
+  }
+}
+
 ThreadPool::~ThreadPool() {
   {
     const std::scoped_lock lock(mutex_);
     stopping_ = true;
   }
   changed_.notify_all();
-  for (std::thread& thread : threads_) thread.join();
+  threads_.clear();
 }
 
 void ThreadPool::enqueue(std::packaged_task<void()> task) {
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
+  if (queue_.size() >= idle_threads_ && threads_.size() < max_threads_) {
+    // A thread that could not be stored would be joined here, while it waits for the lock.
+    threads_.reserve(max_threads_);
+    if (auto thread = try_start_thread([this] { work(); })) threads_.push_back(*std::move(thread));
+  }
+  if (threads_.empty()) {
+    lock.unlock();
+    return task();
+  }
   queue_.push_back(std::move(task));
-  if (queue_.size() > idle_threads_ && threads_.size() < max_threads_)
-    threads_.emplace_back([this] { work(); });
   changed_.notify_one();
 }
 
@@ -48,7 +63,11 @@ void parallel_for(std::size_t count, std::size_t max_threads, const std::functio
   };
   {
     std::vector<std::jthread> threads;
-    while (threads.size() + 1 < std::min(count, max_threads)) threads.emplace_back(work);
+    while (threads.size() + 1 < std::min(count, max_threads)) {
+      auto thread = try_start_thread(work);
+      if (!thread) break;
+      threads.push_back(*std::move(thread));
+    }
     work();
   }
   if (failure) std::rethrow_exception(failure);

@@ -1,4 +1,5 @@
-// Runs tasks on a bounded number of threads, first come first served.
+// Runs tasks on a bounded number of threads, first come first served. A container may allow only a few
+// threads, so everything here works with as many as can be started, down to the caller's own.
 #pragma once
 
 #include <condition_variable>
@@ -6,10 +7,14 @@
 #include <functional>
 #include <future>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
 namespace tonnage {
+
+// Empty when the system has no more threads to give.
+std::optional<std::jthread> try_start_thread(std::function<void()> body);
 
 // Destruction drops the tasks that have not started and waits for the rest. So declare a pool after
 // everything that its tasks refer to, and an exception unwinds safely.
@@ -19,7 +24,7 @@ public:
   explicit ThreadPool(std::size_t max_threads) : max_threads_(max_threads) {}
   ~ThreadPool();
 
-  // The future gives the task's result, or rethrows its exception.
+  // The future gives the task's result, or rethrows its exception. Without a thread, the task runs at once.
   template <typename Task>
   [[nodiscard]] auto submit(Task task) {
     std::packaged_task<std::invoke_result_t<Task&>()> packaged(
@@ -40,7 +45,7 @@ private:
   std::deque<std::packaged_task<void()>> queue_;
   std::size_t idle_threads_ = 0;
   bool stopping_ = false;
-  std::vector<std::thread> threads_;
+  std::vector<std::jthread> threads_;
 };
 
 // Calls body(0) to body(count - 1) on up to `max_threads` threads. The first exception stops new calls,

@@ -24,4 +24,18 @@ Checkout describe_checkout(const os::Path& directory) {
   return {std::string(lines.front()), std::string(lines.back() == "HEAD" ? "" : lines.back())};
 }
 
+os::Path place_in_repository(const os::Path& file) {
+  os::Path whole =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(file).parent_path()) / file.filename();
+  for (os::Path top = whole; top.has_relative_path();) {
+    top = top.parent_path();
+    const auto git = os::info(top / ".git");
+    // Two submodules may each have a file at the same place, so a submodule counts as part of its parent.
+    const bool is_submodule = git && git->type == os::FileType::regular &&
+                              os::read_file(top / ".git").value_or("").find("/modules/") != std::string::npos;
+    if (git && !is_submodule) return whole.lexically_relative(top);
+  }
+  return whole;
+}
+
 }  // namespace tonnage::ci

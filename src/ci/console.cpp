@@ -5,6 +5,7 @@
 
 #include "base/bytes.hpp"
 #include "base/secrets.hpp"
+#include "base/text.hpp"
 #include "os/environment.hpp"
 #include "os/terminal.hpp"
 
@@ -25,10 +26,13 @@ struct Screen {
 
   void write(std::string_view text, Cursor kind) {
     const std::scoped_lock lock(mutex);
-    if (!fence) return put(text, kind);
-    if (kind == Cursor::in_output) return put_whole_lines(text);
     end_output();
-    put(fence->guard(text, Speaker::tonnage), kind);
+    put(text, kind);
+  }
+
+  void write_fenced(std::string_view output) {
+    const std::scoped_lock lock(mutex);
+    return fence ? put_whole_lines(output) : put(output, Cursor::in_output);
   }
 
   void write(const Annotation& annotation) {
@@ -44,7 +48,7 @@ private:
     const std::size_t whole = output.find_last_of("\r\n") + 1;  // 0 without a line end
     if (whole > 0) {
       unfinished_line += output.substr(0, whole);
-      put(fence->guard(std::exchange(unfinished_line, {}), Speaker::command), Cursor::in_output);
+      put(fence->guard(std::exchange(unfinished_line, {})), Cursor::in_output);
     }
     unfinished_line += output.substr(whole);
     if (unfinished_line.size() > longest_held) end_output();
@@ -52,7 +56,7 @@ private:
 
   void end_output() {
     if (unfinished_line.empty()) return;
-    put(fence->guard(std::exchange(unfinished_line, {}) + "\n", Speaker::command), Cursor::in_output);
+    put(fence->guard(std::exchange(unfinished_line, {}) + "\n"), Cursor::in_output);
   }
 
   void put(std::string_view text, Cursor kind) {
@@ -76,7 +80,7 @@ std::string labelled(std::string_view label, int colour, std::string_view messag
 }  // namespace
 
 void say(std::string_view message) {
-  screen().write(mask_secrets(message) + "\n", Cursor::at_line_start);
+  screen().write(defuse_commands(mask_secrets(message)) + "\n", Cursor::at_line_start);
 }
 
 void warn(std::string_view message) {
@@ -91,6 +95,10 @@ void report_error(std::string_view message, std::string_view hint) {
 }
 
 void relay(std::string_view output) {
+  if (!output.empty()) screen().write_fenced(output);
+}
+
+void pass_through(std::string_view output) {
   if (!output.empty()) screen().write(output, Cursor::in_output);
 }
 

@@ -1,5 +1,5 @@
 // Standard error, as a person at a terminal or reading a CI log sees it. Secrets are masked in all of it.
-// In GitHub Actions none of it can act as a workflow command. Safe to call from many threads.
+// None of tonnage's own messages can act as a workflow command. Safe to call from many threads.
 #pragma once
 
 #include <cstdint>
@@ -18,8 +18,12 @@ void say(std::string_view message);
 void warn(std::string_view message);
 void report_error(std::string_view message, std::string_view hint = "");
 
-// A command's output, already masked, as it came. It may still fold the log, and name a secret to mask.
+// A cell's output, already masked. In GitHub Actions it may fold the log and name a secret to mask, and its
+// other workflow commands are fenced.
 void relay(std::string_view output);
+
+// A timed command's output, already masked. Its workflow commands stay live.
+void pass_through(std::string_view output);
 
 // Does nothing outside GitHub Actions, or once a step has all the annotations of this kind that it can show.
 void annotate(const Annotation& annotation);

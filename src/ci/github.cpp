@@ -27,13 +27,13 @@ std::string encode_for_command(std::string_view text, std::size_t most_bytes, st
 }
 
 // The runner skips any kind of space before `::`, and finds its older `##[` anywhere in a line.
-bool could_be_command(std::string_view line, Speaker speaker) {
+bool could_be_command(std::string_view line) {
   const auto is_visible = [](unsigned char c) { return std::isgraph(c) != 0; };
   const std::string_view start(std::ranges::find_if(line, is_visible), line.end());
   if (line.find("##[") != std::string_view::npos) return true;
   const bool is_allowed = start.starts_with("::group::") || start.starts_with("::endgroup::") ||
                           start.starts_with("::add-mask::");
-  return start.starts_with("::") && (!is_allowed || speaker != Speaker::command);
+  return start.starts_with("::") && !is_allowed;
 }
 
 std::optional<std::string> step_summary_file() {
@@ -54,14 +54,14 @@ std::string workflow_command(const Annotation& annotation) {
                      encode_for_command(annotation.message, longest_message, "%"));
 }
 
-std::string CommandFence::guard(std::string_view text, Speaker speaker) const {
+std::string CommandFence::guard(std::string_view text) const {
   std::string guarded;
   while (!text.empty()) {
     // For the runner a carriage return ends a line too.
     const auto end = std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; });
     const std::string_view line(text.begin(), end == text.end() ? end : end + 1);
     text.remove_prefix(line.size());
-    if (could_be_command(line, speaker)) {
+    if (could_be_command(line)) {
       guarded += fmt::format("::stop-commands::{0}\n{1}{2}::{0}::\n", token_, line,
                              line.ends_with('\n') ? "" : "\n");
     } else {
@@ -81,7 +81,9 @@ void append_step_summary(const std::function<std::string(std::size_t)>& markdown
   const std::string markdown = markdown_within(largest - std::min(largest, used + separator.size()));
   if (markdown.empty()) throw Error(ErrorKind::failed, "the step summary is already full");
   std::ofstream file(*path, std::ios::app);
-  if (!(file << separator << markdown << std::flush)) throw os::system_error("write to", *path);
+  file << separator << markdown;
+  file.close();
+  if (!file) throw os::system_error("write to", *path);
 }
 
 bool prints_to_step_summary() {

@@ -23,20 +23,15 @@ inline constexpr std::size_t most_annotations = 10;
 // One line, whatever the annotation holds, and short enough to be shown whole.
 std::string workflow_command(const Annotation& annotation);
 
-enum class Speaker {
-  tonnage,
-  command,  // may use ::group::, ::endgroup:: and ::add-mask::
-};
-
-// Turns workflow commands off around each line that could be one. No other line changes, and a step that is
-// killed leaves no fence open.
+// Turns workflow commands off around each line of a cell's output that could be one, but for ::group::,
+// ::endgroup:: and ::add-mask::. No other line changes, and a step that is killed leaves no fence open.
 class CommandFence {
 public:
   // Whoever can guess `token` can end a fence.
   explicit CommandFence(std::string token) : token_(std::move(token)) {}
 
   // `text` begins a line.
-  [[nodiscard]] std::string guard(std::string_view text, Speaker speaker) const;
+  [[nodiscard]] std::string guard(std::string_view text) const;
 
 private:
   std::string token_;

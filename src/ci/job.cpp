@@ -69,11 +69,12 @@ Job github_job() {
   if (trigger.default_branch.empty())
     trigger.default_branch = trigger.event == "schedule" ? trigger.branch : "main";
   job.scope = scope_of(trigger);
+  job.actor = variable("GITHUB_ACTOR");
   // GITHUB_SHA is a merge commit that nobody can look up later.
   if (const std::string head = event.at("/pull_request/head/sha"); !head.empty()) job.commit = head;
   job.is_fork = !trigger.pull_request.empty() && (event.at("/pull_request/head/repo/full_name") !=
                                                       event.at("/pull_request/base/repo/full_name") ||
-                                                  variable("GITHUB_ACTOR") == "dependabot[bot]");
+                                                  job.actor == "dependabot[bot]");
   return job;
 }
 
@@ -87,6 +88,8 @@ Job gitlab_job() {
       .commit = variable("CI_COMMIT_SHA"),
       .ref = variable("CI_COMMIT_REF_NAME"),
       .name = variable("CI_JOB_NAME"),
+      .id = variable("CI_JOB_ID"),
+      .actor = variable("GITLAB_USER_LOGIN"),
       .scope =
           scope_of({pull_request, variable("CI_COMMIT_TAG"), variable("CI_COMMIT_BRANCH"),
                     variable("CI_DEFAULT_BRANCH"), variable("CI_PIPELINE_SOURCE"), "push,schedule,web,api"}),
@@ -100,14 +103,17 @@ Job buildkite_job() {
     const std::size_t name = url.rfind('/');
     return name == std::string::npos ? url : url.substr(url.find_last_of("/:", name - 1) + 1);
   };
+  const std::string commit = variable("BUILDKITE_COMMIT");
   const std::string source_repository = variable("BUILDKITE_PULL_REQUEST_REPO");
   return {.run = os::env("BUILDKITE_BUILD_ID"),
           .attempt = count_in("BUILDKITE_RETRY_COUNT", 0) + 1,
-          .commit = variable("BUILDKITE_COMMIT"),
+          .commit = commit == "HEAD" ? "" : commit,
           .ref = variable("BUILDKITE_BRANCH"),
+          .actor = variable("BUILDKITE_BUILD_CREATOR"),
+          // Whoever starts a build by hand or through the API may name any commit, on the branch or not.
           .scope = scope_of({pull_request == "false" ? "" : pull_request, variable("BUILDKITE_TAG"),
                              variable("BUILDKITE_BRANCH"), variable("BUILDKITE_PIPELINE_DEFAULT_BRANCH"),
-                             variable("BUILDKITE_SOURCE"), "webhook,schedule,ui,api"}),
+                             variable("BUILDKITE_SOURCE"), "webhook,schedule"}),
           .is_fork = !source_repository.empty() &&
                      owner_and_name(source_repository) != owner_and_name(variable("BUILDKITE_REPO"))};
 }

@@ -13,6 +13,8 @@ struct Job {
   std::string commit;
   std::string ref;
   std::string name;  // only where it, and not the attempt, tells that one job is the retry of another
+  std::string id;    // where there is a name: a number that is higher for each retry
+  std::string actor;
   // Empty outside CI. "main" only for a push, schedule or dispatch on the default branch.
   std::optional<std::string> scope;
   // A pull request from another repository, or from Dependabot: it gets no secrets.

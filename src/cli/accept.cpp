@@ -2,6 +2,7 @@
 #include "ci/console.hpp"
 #include "cli/command.hpp"
 #include "store/lookup.hpp"
+#include "store/versions.hpp"
 
 namespace tonnage::cli {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 class Accept final : public Command {
 public:
   explicit Accept(CLI::App& app)
-      : Command(app, "accept", "Make a name's latest timing on main its new baseline",
+      : Command(app, "accept", "Make a name's latest export on main good, and its new baseline",
                 "tonnage accept mv3/xnnpack_q8 --scope main") {
     argument("NAME", name_, "A cell, or a name given to `time`");
     option("--runner", runner_, "CLASS", "Only this runner class");
@@ -21,18 +22,60 @@ public:
       throw Error(ErrorKind::usage, "the baseline is main's, and this is the scope {}", store.scope())
           .with_hint("pass --scope main, with credentials that may write to it");
     }
-    Json accepted = Json::array();
-    for (const store::Series& old : store::require_series(store, name_, runner_)) {
+    const std::optional<std::string> run = session.named_run();
+    const store::RunVersions variants = store::find_version(store, name_, wanted(run)).variants;
+    const Json versions = accept_versions(store, variants);
+    Json baselines = Json::array();
+    for (const store::Series& old : series_to_restart(store, run, !versions.empty())) {
       const std::vector<store::Sample> baseline = store::accept_series(store, name_, old.runner).baseline();
       ci::say(fmt::format("{} on {}: the baseline now starts at {}, in run {}", name_, printable(old.runner),
                           format_duration(baseline.front().seconds), printable(baseline.front().run)));
-      accepted.push_back(
+      baselines.push_back(
           {{"runner", old.runner}, {"run", baseline.front().run}, {"seconds", baseline.front().seconds}});
     }
-    return {.json = {{"name", name_}, {"accepted", accepted}}};
+    if (versions.empty() && baselines.empty()) {
+      throw Error(ErrorKind::not_found, "run {} has nothing of {} to accept", printable(run.value_or("")),
+                  quote(name_))
+          .with_hint("`--run latest` accepts the latest export of any run");
+    }
+    return {.json = {{"name", name_}, {"accepted", baselines}, {"versions", versions}}};
   }
 
 private:
+  [[nodiscard]] store::Wanted wanted(const std::optional<std::string>& run) const {
+    const auto is_of_class = [this](const store::StoredVersion& version) {
+      return runner_.empty() || version.header.writer.runner == runner_;
+    };
+    return {.run = run, .admits = is_of_class};
+  }
+
+  static Json accept_versions(const store::Store& store, const store::RunVersions& variants) {
+    Json accepted = Json::array();
+    for (store::StoredVersion version : variants) {
+      if (version.header.is_good()) continue;
+      store::accept_version(store, version);
+      ci::say(printable(fmt::format("{} of run {} is now good, although {}", version.header.name,
+                                    version.header.provenance.run,
+                                    std::exchange(version.header.failed_budget, ""))));
+      accepted.emplace_back(version);
+    }
+    return accepted;
+  }
+
+  // A baseline that starts afresh gates nothing for a while, so a class whose export was failed goes first.
+  [[nodiscard]] std::vector<store::Series> series_to_restart(const store::Store& store,
+                                                             const std::optional<std::string>& run,
+                                                             bool may_have_none) const {
+    std::vector<store::Series> all =
+        may_have_none ? store::list_series(store, name_) : store::require_series(store, name_, runner_);
+    std::erase_if(all, [&](const store::Series& series) {
+      return (!runner_.empty() && series.runner != runner_) || (run && series.samples.back().run != run);
+    });
+    const auto was_failed = [](const store::Series& series) { return series.samples.back().rejected; };
+    if (std::ranges::any_of(all, was_failed)) std::erase_if(all, std::not_fn(was_failed));
+    return all;
+  }
+
   std::string name_;
   std::string runner_;
 };

@@ -91,8 +91,10 @@ Reply parse_and_run(Arguments arguments, GlobalOptions& options) {
     options.json = wants_json;
     throw usage_error(app, failure, find_command_word(arguments));
   }
+  Command& command = **std::ranges::find_if(commands, &Command::was_chosen);
+  options.runner = command.named_runner();
   Session session(options);
-  return (*std::ranges::find_if(commands, &Command::was_chosen))->run(session);
+  return command.run(session);
 }
 
 Reply failure_reply(int exit_code, const std::string& message, const std::string& hint = "") {
@@ -103,14 +105,13 @@ Reply failure_reply(int exit_code, const std::string& message, const std::string
 
 Reply reply_to(Arguments arguments, GlobalOptions& options) {
   try {
-    return parse_and_run(std::move(arguments), options);
+    for (const auto& [name, value] : os::environment()) register_variable(name, value);
+    return as_error([&] { return parse_and_run(std::move(arguments), options); });
   } catch (const Error& error) {
     return failure_reply(static_cast<int>(error.kind()), error.what(), error.hint());
   } catch (const Interrupted& interrupted) {
     return failure_reply(signal_exit_base + interrupted.signal,
                          "interrupted by " + os::signal_name(interrupted.signal));
-  } catch (const std::exception& exception) {
-    return failure_reply(static_cast<int>(ErrorKind::failed), printable(exception.what()));
   }
 }
 
@@ -127,7 +128,9 @@ int run_program(std::vector<std::string> arguments) {
     reply.text = report::inert_json(object) + "\n";
   }
   // A reader such as `head` may leave early, but a full disk must not pass for a complete result.
-  if (!os::write_stream(os::Stream::out, reply.text) && errno != EPIPE) {
+  const bool is_written =
+      os::write_stream(os::Stream::out, defuse_commands(reply.text)) && os::flush_stream(os::Stream::out);
+  if (!is_written && errno != EPIPE) {
     ci::report_error(os::system_error("write to", "standard output").what());
     return std::max(reply.exit_code, static_cast<int>(ErrorKind::failed));
   }

@@ -2,81 +2,118 @@
 
 #include "base/text.hpp"
 #include "cli/command.hpp"
+#include "gate/budget.hpp"
 #include "pipeline/judge.hpp"
+#include "report/escaping.hpp"
 #include "store/lookup.hpp"
 
 namespace tonnage::cli {
 namespace {
 
-// Rounded up to what people would type.
+// What `auto` would enforce, rounded up to what people would type.
 struct Suggestion {
   Seconds time;
   std::uint64_t memory_mib;
   std::uint64_t size_kb;
+  std::map<std::string, double> metrics;
 };
 
-Suggestion suggest_budget(store::Series series, const matrix::Buffer& buffer) {
-  // A budget that is being replaced has no say in the next one.
-  for (store::Sample& sample : series.samples) sample.rejected = false;
+Suggestion suggest_budget(const std::vector<store::Sample>& baseline, const matrix::Buffer& buffer) {
   const auto in_units_of = [&](std::string_view measure, double unit) {
-    return static_cast<std::uint64_t>(
-        std::ceil(pipeline::suggest_limit(series.baseline(), measure, buffer).value_or(0) / unit));
+    return static_cast<std::uint64_t>(std::ceil(*pipeline::suggest_limit(baseline, measure, buffer) / unit));
   };
-  return {Seconds(in_units_of(matrix::time_measure, 1)), in_units_of(matrix::memory_measure, mib),
-          in_units_of(matrix::size_measure, 1000)};
+  Suggestion budget{Seconds(in_units_of(matrix::time_measure, 1)), in_units_of(matrix::memory_measure, mib),
+                    in_units_of(matrix::size_measure, 1000)};
+  for (const auto& [name, value] : baseline.back().metrics)
+    budget.metrics[name] = *pipeline::suggest_limit(baseline, name, buffer);
+  return budget;
 }
 
 // JSON's strings are YAML's too.
 std::string override_line(const store::Series& series, const Suggestion& budget) {
+  const auto text = [](const std::string& value) { return report::inert_json(value); };
+  std::vector<std::string> metrics;
+  metrics.reserve(budget.metrics.size());
+  for (const auto& [name, limit] : budget.metrics)
+    metrics.push_back(fmt::format("{}: {:.10g}", text(name), limit));
   return fmt::format(
-      "  - {{model: {}, config: {}, runner_class: {}, budget: {{time: {}, memory: {}MiB, size: {}kB}}}}\n",
-      dump(series.model), dump(series.config), dump(series.runner), format_duration(budget.time),
-      budget.memory_mib, budget.size_kb);
+      "  - {{model: {}, config: {}, runner_class: {}, budget: {{time: {}, memory: {}MiB, size: {}kB{}}}}}",
+      text(series.model), text(series.config), text(series.runner), format_duration(budget.time),
+      budget.memory_mib, budget.size_kb, metrics.empty() ? "" : ", metrics: {" + join(metrics, ", ") + "}");
 }
 
 std::string time_command_line(const store::Series& series, const Suggestion& budget) {
-  return printable(fmt::format("# on {}: tonnage time {} --budget {} --memory {}MiB", series.runner,
-                               shell_word(series.name), format_duration(budget.time), budget.memory_mib)) +
-         "\n";
+  std::string line = fmt::format("# on {}: tonnage time {} --budget {} --memory {}MiB", series.runner,
+                                 shell_word(series.name), format_duration(budget.time), budget.memory_mib);
+  for (const auto& [name, limit] : budget.metrics)
+    line += " --metric " + shell_word(fmt::format("{}={:.10g}", name, limit));
+  return printable(line);
 }
 
 class Budgets final : public Command {
 public:
   explicit Budgets(CLI::App& app)
-      : Command(app, "budgets", "Suggest budgets from history, as config to paste",
+      : Command(app, "budgets", "Print what `auto` budgets enforce, as config to paste",
                 "tonnage budgets --buffer 25 --floor 30s") {
-    option("--buffer", buffer_.percent, "PERCENT", "Added to the largest recent figure; 20 by default")
+    option("--buffer", percent_, "PERCENT",
+           "Added to the largest recent figure; by default the cell's, or 20")
         .check(CLI::Range(0.0, 1000.0));
-    option("--floor", floor_, "D", "The least time to add; 10s by default");
+    option("--floor", floor_, "D", "The least time to add; by default the cell's, or 10s");
     option("--runner", runner_, "CLASS", "Only this runner class");
   }
 
   Reply run(Session& session) override {
-    if (!floor_.empty()) buffer_.at_least = parse_duration(floor_);
+    const Seconds floor = floor_.empty() ? Seconds(0) : parse_duration(floor_);
     Json budgets = Json::array();
     std::string overrides;
-    std::string commands;
+    std::string comments;
     for (const store::Series& series : store::require_series(session.store(), std::nullopt, runner_)) {
-      const Suggestion budget = suggest_budget(series, buffer_);
+      const std::vector<store::Sample> baseline = series.baseline();
+      if (baseline.empty()) {
+        comments += printable(fmt::format(
+                        "# on {}: every export of {} was over budget; `tonnage accept` starts its baseline",
+                        series.runner, series.name)) +
+                    "\n";
+        continue;
+      }
+      const matrix::Buffer own = buffer_of(session, series);
+      const Suggestion budget =
+          suggest_budget(baseline, {percent_.value_or(own.percent), floor_.empty() ? own.at_least : floor});
+      const std::string end = baseline.size() >= gate::least_samples
+                                  ? "\n"
+                                  : fmt::format("  # from {}; `auto` waits for {}\n",
+                                                count_of(baseline.size(), "sample"), gate::least_samples);
       if (series.model.empty()) {
-        commands += time_command_line(series, budget);
+        comments += time_command_line(series, budget) + end;
       } else {
-        overrides += override_line(series, budget);
+        overrides += override_line(series, budget) + end;
       }
       budgets.push_back({{"name", series.name},
                          {"runner", series.runner},
-                         {"samples", series.samples.size()},
+                         {"samples", baseline.size()},
                          {"seconds", budget.time},
                          {"peak_rss_bytes", budget.memory_mib * mib},
-                         {"bytes", budget.size_kb * 1000}});
+                         {"bytes", budget.size_kb * 1000},
+                         {"metrics", budget.metrics}});
     }
-    return {(overrides.empty() ? "" : "overrides:\n" + overrides) + commands, {{"budgets", budgets}}};
+    return {(overrides.empty() ? "" : "overrides:\n" + overrides) + comments, {{"budgets", budgets}}};
   }
 
 private:
-  matrix::Buffer buffer_;
+  matrix::Buffer buffer_of(Session& session, const store::Series& series) {
+    if (series.model.empty() || !session.project() || session.project()->configs.empty()) return {};
+    const auto [of_class, is_new] = buffers_.try_emplace(series.runner);
+    if (is_new) {
+      for (const matrix::Cell& cell : matrix::expand(*session.project(), series.runner).cells)
+        of_class->second[cell.name] = cell.settings.buffer;
+    }
+    return of_class->second[series.name];
+  }
+
+  std::optional<double> percent_;
   std::string floor_;
   std::string runner_;
+  std::map<std::string, std::map<std::string, matrix::Buffer>> buffers_;  // by runner class, then by cell
 };
 
 }  // namespace

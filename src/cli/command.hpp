@@ -27,6 +27,7 @@ public:
   virtual ~Command() = default;
 
   [[nodiscard]] bool was_chosen() const { return parser_.parsed(); }
+  [[nodiscard]] const std::string& named_runner() const { return own_runner_; }
   virtual Reply run(Session& session) = 0;
 
 protected:
@@ -57,14 +58,15 @@ protected:
     option("--cells", filter.cells, "A/X,B/Y", "Only these cells; empty means all");
   }
 
-  void runner_option(std::string& runner) {
-    option("--runner", runner, "CLASS",
-           "What makes timings comparable; by default the platform, CPU and cores")
+  // For the commands whose result depends on it. Any command reads the variable.
+  void runner_option() {
+    option("--runner", own_runner_, "CLASS", "This kind of machine; by default the platform, CPU and cores")
         .envname("TONNAGE_RUNNER");
   }
 
 private:
   CLI::App& parser_;
+  std::string own_runner_;
 };
 
 using CommandPointer = std::unique_ptr<Command>;

@@ -15,6 +15,7 @@ public:
     argument("B", after_, "The same, for the newer side");
     flag("--all", all_, "List every change, not only the costliest");
     flag("--check", check_, "Exit with 1 if they differ");
+    runner_option();
   }
 
   Reply run(Session& session) override {

@@ -4,7 +4,6 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "os/directory.hpp"
-#include "pipeline/context.hpp"
 #include "pipeline/requirements.hpp"
 #include "store/history.hpp"
 #include "store/probe.hpp"
@@ -112,7 +111,7 @@ public:
     const bool readable = checks.attempt("config", [&]() -> std::string {
       if (!session.project() || session.project()->configs.empty())
         return "no cells; push, pull and time need none";
-      cells = session.cells(filter_, pipeline::Runner::detect("").name);
+      cells = session.cells(filter_, session.runner().name);
       const std::size_t skipped = std::erase_if(cells, std::mem_fn(&matrix::Cell::is_skipped));
       return fmt::format("{}: {}, {} skipped", session.config_file().native(), count_of(cells.size(), "cell"),
                          skipped);

@@ -39,18 +39,16 @@ public:
     option("--keep-last", retention_.last, "N", "Keep the last N versions of each name")
         .check(CLI::Range(0, INT32_MAX));
     option("--untrusted-days", untrusted_days_, "N",
-           "Keep nothing older from pull requests and branches; 7 once there is any retention")
+           "Keep nothing older outside main, local and tags; any retention implies 7 for pull requests")
         .check(CLI::Range(0.0, most_days));
     option("--grace", grace_, "D", "Leave unfinished pushes alone for this long; 24h by default");
     flag("--dry-run", dry_run_, "Show what would be freed, and change nothing");
   }
 
   Reply run(Session& session) override {
-    constexpr double default_untrusted_days = 7;
     constexpr Seconds day = std::chrono::days(1);
     if (keep_days_) retention_.age = *keep_days_ * day;
-    if (keep_days_ || retention_.last || untrusted_days_)
-      retention_.untrusted_age = untrusted_days_.value_or(default_untrusted_days) * day;
+    if (untrusted_days_) retention_.untrusted_age = *untrusted_days_ * day;
     if (!grace_.empty()) retention_.grace = parse_duration(grace_);
     const store::Store& store = session.store();
     // Without the marker there is no telling whose objects these are, or in what format.

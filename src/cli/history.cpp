@@ -7,7 +7,7 @@
 namespace tonnage::cli {
 namespace {
 
-std::string sample_table(const store::Series& series) {
+std::string sample_table(const store::Series& series, std::size_t first_shown) {
   using report::Align;
   report::Table table({{"finished"},
                        {"run"},
@@ -17,8 +17,9 @@ std::string sample_table(const store::Series& series) {
                        {"memory", Align::right},
                        {"size", Align::right},
                        {"note"}});
-  for (const store::Sample& sample : series.samples) {
-    const std::string note = sample.time < series.accepted ? "before the baseline" : "";
+  for (std::size_t i = first_shown; i < series.samples.size(); ++i) {
+    const store::Sample& sample = series.samples[i];
+    const std::string note = i < series.baseline_start() ? "before the baseline" : "";
     table.add_row({format_timestamp_briefly(sample.time), sample.run, abbreviate(sample.commit),
                    format_duration(sample.seconds), format_duration(sample.cpu_seconds),
                    format_size(sample.peak_rss_bytes), sample.bytes > 0 ? format_size(sample.bytes) : "",
@@ -42,11 +43,12 @@ public:
     Reply reply{.json = {{"name", name_}, {"series", Json::array()}}};
     for (store::Series& series : store::require_series(session.store(), name_, runner_)) {
       const auto creep = pipeline::describe_creep(series.baseline());
-      series.samples.erase(
-          series.samples.begin(),
-          series.samples.end() - static_cast<std::ptrdiff_t>(std::min(last_, series.samples.size())));
-      reply.text += fmt::format("{}{} on {}\n{}{}", reply.text.empty() ? "" : "\n", name_,
-                                printable(series.runner), sample_table(series), creep ? *creep + "\n" : "");
+      const std::size_t first_shown = series.samples.size() - std::min(last_, series.samples.size());
+      reply.text +=
+          fmt::format("{}{} on {}\n{}{}", reply.text.empty() ? "" : "\n", name_, printable(series.runner),
+                      sample_table(series, first_shown), creep ? *creep + "\n" : "");
+      series.samples.erase(series.samples.begin(),
+                           series.samples.begin() + static_cast<std::ptrdiff_t>(first_shown));
       reply.json["series"].emplace_back(series)["creep"] = creep;
     }
     return reply;

@@ -48,7 +48,9 @@ public:
     const os::Path file = session.config_file();
     if (os::info(file, os::Links::keep))
       throw Error(ErrorKind::usage, "{} exists already", quote(file.native()));
-    os::File::create(file).write_at(0, bytes_of(starter_config));
+    const os::File created = os::File::create(file);
+    created.write_at(0, bytes_of(starter_config));
+    created.flush();
     ci::say(fmt::format("wrote {}; put your export command in it, and add .tonnage/ to .gitignore",
                         file.native()));
     return {.json = {{"file", file}}};

@@ -16,6 +16,7 @@ public:
     option("--only", only_, "GLOB", "Only the paths that match; may be repeated").take_all();
     flag("--all", all_, "List everything, not only the largest");
     flag("--no-sharing", no_sharing_, "Do not look for other artifacts with the same chunks");
+    runner_option();
   }
 
   Reply run(Session& session) override {

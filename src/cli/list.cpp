@@ -29,7 +29,7 @@ std::vector<ListedRun> list_runs(const store::Store& store, const store::Listing
   std::vector<ListedRun> runs;
   runs.reserve(by_scope_and_id.size());
   for (const auto& [key, start] : by_scope_and_id) runs.push_back({start, key.first});
-  std::ranges::sort(runs, std::greater{}, [](const ListedRun& run) { return run.start.began; });
+  std::ranges::sort(runs, std::greater{}, [](const ListedRun& run) { return run.start.order(); });
   runs.resize(std::min(runs.size(), most));
   return runs;
 }
@@ -46,11 +46,11 @@ public:
     constexpr std::size_t recent_run_count = 20;
     const store::Store& store = session.store();
     // Unlike `pull`, it is not confined to the CI's run unless asked.
-    const auto only_run = session.options().run.empty() ? std::nullopt : session.known_run();
-    store::Listing listing =
-        store::list_artifacts(store, all_ ? store::Versions::all : store::Versions::latest, only_run);
+    const auto only_run = session.named_run();
+    store::Listing listing = all_ ? store::list_all_versions(store, only_run)
+                                  : store::list_chosen_versions(store, {session.identity(), only_run});
     for (const std::string& damage : listing.damage) ci::report_error(damage);
-    if (!store.exists() && listing.artifacts.empty() && !store::latest_run(store))
+    if (!store.exists() && listing.artifacts.empty() && list_runs(store, listing, 1).empty())
       throw store::no_such_store(store);
     std::erase_if(listing.artifacts,
                   [&](const auto& artifact) { return !os::glob_matches(glob_, artifact.header.name); });
@@ -65,13 +65,22 @@ public:
                                   {"files", report::Align::right},
                                   {"run"},
                                   {"scope"},
+                                  {"runner"},
+                                  {"author"},
                                   {"made"},
+                                  {"status"},
                                   {"expires"},
                                   {"note"}});
+    std::map<std::pair<std::string, std::string>, std::set<std::string>> classes;  // by name and run
+    for (const auto& [address, header] : listing.artifacts)
+      classes[{header.name, header.provenance.run}].insert(header.writer.runner);
     for (const auto& [address, header] : listing.artifacts) {
       const store::Provenance& provenance = header.provenance;
+      const bool is_one_of_several = classes[{header.name, provenance.run}].size() > 1;
       artifact_table.add_row({header.name, format_size(header.bytes), std::to_string(header.files),
-                              provenance.run, address.scope, format_timestamp_briefly(provenance.time),
+                              provenance.run, address.scope, is_one_of_several ? header.writer.runner : "",
+                              address.scope == store::local_scope ? header.writer.author : "",
+                              format_timestamp_briefly(provenance.time), header.status(),
                               header.expires ? format_timestamp_briefly(*header.expires) : "",
                               header.pinned ? "pinned" : ""});
     }

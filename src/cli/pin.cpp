@@ -1,7 +1,7 @@
 #include "base/text.hpp"
 #include "ci/console.hpp"
 #include "cli/command.hpp"
-#include "store/lookup.hpp"
+#include "cli/references.hpp"
 #include "store/versions.hpp"
 
 namespace tonnage::cli {
@@ -13,30 +13,44 @@ public:
   Pin(CLI::App& app, const std::string& verb, const std::string& description)
       : Command(app, verb, description, fmt::format("tonnage {} mv3/xnnpack_q8 --run 12345", verb)),
         pinned_(verb == "pin") {
-    argument("NAME", name_, "The artifact: its latest version, or that of the known run");
+    argument("NAME", name_, std::string(reference_help));
   }
 
   Reply run(Session& session) override {
     const store::Store& store = session.store();
-    const store::Root root = choose_version(store, session.known_run());
-    store::set_pinned(store, root, pinned_);
-    const std::string& run = root.header.provenance.run;
-    const std::string version = fmt::format("{} of run {}, scope {}", name_, printable(run), store.scope());
-    if (root.header.pinned == pinned_) {
+    // A run's variants count as one version.
+    const store::RunVersions variants = choose_variants(session);
+    for (const store::StoredVersion& variant : variants) store::set_pinned(store, variant, pinned_);
+    const store::RootHeader& header = variants.front().header;
+    const std::string& run = header.provenance.run;
+    const std::string version =
+        fmt::format("{} of run {}, scope {}", header.name, printable(run), store.scope());
+    if (std::ranges::all_of(variants,
+                            [&](const auto& variant) { return variant.header.pinned == pinned_; })) {
       ci::say(version + (pinned_ ? ", was pinned already" : ", was not pinned"));
     } else {
       ci::say((pinned_ ? "pinned " : "unpinned ") + version);
     }
-    return {.json = {{"name", name_}, {"run", run}, {"scope", store.scope()}, {"pinned", pinned_}}};
+    return {.json = {{"name", header.name}, {"run", run}, {"scope", store.scope()}, {"pinned", pinned_}}};
   }
 
 private:
   // To unpin, newer versions that are not pinned are passed over.
-  [[nodiscard]] store::Root choose_version(const store::Store& store,
-                                           const std::optional<std::string>& run) const {
-    const auto is_pinned = [](const store::RootHeader& header) { return header.pinned; };
-    auto pinned = pinned_ ? std::nullopt : store::find_latest_where(store, name_, run, is_pinned);
-    return pinned ? *std::move(pinned) : store::require_latest(store, name_, run);
+  [[nodiscard]] store::RunVersions choose_variants(Session& session) const {
+    const auto is_pinned = [](const store::StoredVersion& version) { return version.header.pinned; };
+    if (!pinned_) {
+      const store::Store& store = session.store();
+      store::Found found = store::find_version(
+          store, name_, {.run = session.known_run(), .admits = is_pinned}, {store.scope()});
+      if (found.has_run()) return std::move(found.variants);
+    }
+    store::Found found = find_referenced(session, name_, Purpose::use);
+    // The good version may be one that a bad retry replaced.
+    const auto is_chosen = [&](const auto& variant) {
+      return variant.address.id == found.version->address.id;
+    };
+    if (found.version && std::ranges::none_of(found.variants, is_chosen)) return {*found.version};
+    return std::move(found.variants);
   }
 
   bool pinned_;

@@ -6,6 +6,7 @@
 #include "matrix/shards.hpp"
 #include "pipeline/context.hpp"
 #include "pipeline/planning.hpp"
+#include "report/escaping.hpp"
 #include "report/table.hpp"
 #include "store/document.hpp"
 #include "store/lookup.hpp"
@@ -45,7 +46,7 @@ void consult_store(Session& session, const std::string& runner_class, const std:
     if (session.known_run()) {
       store::Provenance provenance = session.provenance();
       pipeline::open_run(session.store(), provenance);
-      pipeline::declare_cells(session.store(), provenance, cells, false);
+      pipeline::declare_cells(session.store(), provenance, cells);
       warn_of_unknown_runner_classes(session, runner_class);
     }
     if (!split.empty())
@@ -59,7 +60,8 @@ void consult_store(Session& session, const std::string& runner_class, const std:
 
 void keep_only_stored(Session& session, std::vector<matrix::Cell>& cells) {
   const store::RunReport found = store::require_run({&session.store()}, session.known_run());
-  for (const std::string& damage : found.damage) ci::warn(damage);
+  if (!found.damage.empty())
+    throw Error(ErrorKind::damaged, "cannot tell which cells are stored: {}", found.damage.front());
   std::set<std::string> stored;
   for (const store::Record& record : found.cells) {
     if (record.exported() && record.stored) stored.insert(record.name);
@@ -146,11 +148,11 @@ public:
         ->excludes("--shards");
     flag("--stored", only_stored_, "Only those whose outputs the run has stored, for the jobs that use them");
     choice("--format", format_, {"table", "github", "names"}, "How to print them");
-    runner_option(runner_);
+    runner_option();
   }
 
   Reply run(Session& session) override {
-    const std::string runner_class = pipeline::Runner::detect(runner_).name;
+    const std::string runner_class = session.runner().name;
     std::vector<matrix::Cell> cells = session.cells(filter_, runner_class);
     if (only_stored_) keep_only_stored(session, cells);
     const std::size_t job_count = std::ranges::count(cells, false, &matrix::Cell::is_skipped);
@@ -178,7 +180,7 @@ public:
       ci::warn(fmt::format("GitHub runs at most {0} jobs in a matrix; group the cells with --max-jobs {0}",
                            most_jobs));
     }
-    return {.text = dump(github) + "\n"};
+    return {.text = report::inert_json(github) + "\n"};
   }
 
 private:
@@ -187,7 +189,6 @@ private:
   std::size_t max_jobs_ = 0;
   bool only_stored_ = false;
   std::string format_;
-  std::string runner_;
 };
 
 }  // namespace

@@ -1,8 +1,8 @@
 #include "base/text.hpp"
 #include "ci/console.hpp"
 #include "cli/command.hpp"
+#include "cli/references.hpp"
 #include "pipeline/transfers.hpp"
-#include "store/lookup.hpp"
 
 namespace tonnage::cli {
 namespace {
@@ -12,21 +12,21 @@ public:
   explicit Pull(CLI::App& app)
       : Command(app, "pull", "Restore an artifact into a directory",
                 "tonnage pull mv3/xnnpack_q8 models/ --only '*.pte'") {
-    argument("NAME", name_, "The artifact's name; a cell's is MODEL/CONFIG");
+    argument("NAME", name_, std::string(reference_help));
     argument("DIR", directory_, "Created if need be; other files in it stay");
     option("--only", only_, "GLOB", "Only the paths that match; may be repeated").take_all();
     option("--seed", seeds_, "DIR", "Also reuse bytes from the files in DIR; may be repeated").take_all();
+    runner_option();
   }
 
   Reply run(Session& session) override {
-    check_name("artifact name", name_);
     if (directory_.empty()) throw Error(ErrorKind::usage, "the directory's name is empty");
     for (const std::string& seed : seeds_) {
       // A CI cache that has not been filled yet is no reason to fail.
       if (!os::info(seed)) ci::warn(fmt::format("the seed {} does not exist", quote(seed)));
     }
     const store::Store& store = session.store();
-    const store::Root root = store::require_latest(store, name_, session.known_run());
+    const store::Root root = require_referenced(session, name_, Purpose::use);
     const store::Pulled pulled =
         pipeline::pull_and_tell(store, root, directory_, {only_, {seeds_.begin(), seeds_.end()}}, {});
     Reply reply{.json = describe_version(root)};

@@ -1,7 +1,7 @@
 #include "base/text.hpp"
 #include "ci/console.hpp"
 #include "cli/command.hpp"
-#include "inspect/subject.hpp"
+#include "inspect/data_files.hpp"
 #include "pipeline/transfers.hpp"
 
 namespace tonnage::cli {
@@ -14,19 +14,30 @@ public:
                 "tonnage push whisper/cuda out/ --store s3://ci-artifacts/models") {
     argument("NAME", name_, "The artifact's name");
     argument("PATH", path_, "A file or a directory");
+    runner_option();
+    option("--failed-budget", failed_budget_, "TEXT",
+           "Store it as a version that is not good, for this reason");
   }
 
   Reply run(Session& session) override {
     check_name("artifact name", name_);
+    session.project();  // for the secrets that it names
     const store::Source source =
-        store::list_source(path_, {.excluded_directories = session.own_directories()});
-    if (!std::filesystem::is_directory(path_) && inspect::list_local(path_, {}).files.size() > 1)
-      ci::warn(fmt::format("{} keeps its weights in other files; push its directory to store those too",
-                           quote(path_)));
+        inspect::list_with_data_files(path_, {.excluded_directories = session.own_directories()});
+    if (!std::filesystem::is_directory(path_) && source.files.size() > 1)
+      ci::say(fmt::format("{} keeps its weights in other files, which are stored with it", quote(path_)));
+    for (const inspect::DataFileUse& use : inspect::find_data_files(source)) {
+      if (!use.is_met_by(source.tree)) ci::warn(use.describe() + ", which is not there to be stored");
+    }
     const store::Provenance provenance = session.provenance();
     store::Store& store = session.store();
     store.prepare_for_writing();
-    const store::Pushed pushed = pipeline::push_and_tell(store, name_, source, provenance, {});
+    const store::Pushed pushed = pipeline::push_and_tell(store,
+                                                         {.name = name_,
+                                                          .provenance = provenance,
+                                                          .writer = session.identity(),
+                                                          .failed_budget = failed_budget_},
+                                                         source, {});
     const backend::Traffic traffic = store.backend().traffic();
     return {.json = {{"name", name_},
                      {"run", provenance.run},
@@ -43,6 +54,7 @@ public:
 private:
   std::string name_;
   std::string path_;
+  std::string failed_budget_;
 };
 
 }  // namespace

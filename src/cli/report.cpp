@@ -23,10 +23,10 @@ public:
     for (const std::string& setting : price_settings_) prices_.set(setting);
     if (output_ == "-") throw Error(ErrorKind::usage, "the page goes to a file, not to standard output");
     const pipeline::FilePlace place = pipeline::open_file_place(output_);
-    const auto [summary, stores, damage] = gather(session);
+    const auto [summary, stores] = gather(session);
     report::Background background = read_background(summary, stores);
     for (const std::string& problem : background.problems) ci::warn(problem);
-    background.problems.insert(background.problems.end(), damage.begin(), damage.end());
+    background.problems.insert(background.problems.end(), summary.damage.begin(), summary.damage.end());
     const auto usage = report::Usage::of(summary.cells, background.stored_bytes);
     const std::string page = as_page(summary, background, usage, prices_);
     place.parent->put(place.name, bytes_of(page), backend::Durability::required);

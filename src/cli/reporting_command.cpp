@@ -22,7 +22,7 @@ ReportingCommand::Gathered ReportingCommand::gather(Session& session) {
   }
   store::RunReport found = store::require_run(stores, session.known_run());
   for (const std::string& damage : found.damage) ci::warn(damage);
-  return {{std::move(found.run), std::move(found.cells)}, std::move(stores), std::move(found.damage)};
+  return {{std::move(found.run), std::move(found.cells), std::move(found.damage)}, std::move(stores)};
 }
 
 }  // namespace tonnage::cli

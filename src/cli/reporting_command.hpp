@@ -17,7 +17,6 @@ protected:
   struct Gathered {
     report::Summary summary;
     std::vector<const store::Store*> stores;  // the session's first
-    std::vector<std::string> damage;          // already warned of
   };
 
   Gathered gather(Session& session);

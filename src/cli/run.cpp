@@ -1,4 +1,5 @@
 #include "base/text.hpp"
+#include "ci/checkout.hpp"
 #include "ci/console.hpp"
 #include "ci/shard.hpp"
 #include "cli/timing_command.hpp"
@@ -40,15 +41,16 @@ public:
     const pipeline::RunOptions options = run_options(session, shared);
 
     store::Store& store = session.store();
+    session.pass_on_options();
     pipeline::open_run(store, shared.provenance);
     if (shard) {
       // All of them, so that a shard whose runner never starts still shows.
-      pipeline::declare_cells(store, shared.provenance, cells, false);
+      pipeline::declare_cells(store, shared.provenance, cells);
       const store::Split split = pipeline::split_cells(store, shared.provenance.run, cells, shard->count);
       std::erase_if(cells,
                     [&](const matrix::Cell& cell) { return !contains(split[shard->number - 1], cell.name); });
     }
-    pipeline::declare_cells(store, shared.provenance, cells, true);
+    pipeline::declare_cells(store, shared.provenance, cells, shared.runner);
     ci::say(fmt::format("run {}, attempt {}, scope {}: {}, store {}", shared.provenance.run,
                         shared.provenance.attempt, store.scope(), count_of(cells.size(), "cell"),
                         printable(store.location())));
@@ -75,6 +77,7 @@ private:
   pipeline::RunOptions run_options(Session& session, const pipeline::Context& shared) const {
     const matrix::Project& project = session.require_project();
     pipeline::RunOptions options{.directory = project.directory,
+                                 .config_place = ci::place_in_repository(project.file),
                                  .state_directory = session.state_directory(),
                                  .jobs = jobs_,
                                  .force = force_ || check_determinism_,

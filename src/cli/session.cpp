@@ -5,6 +5,8 @@
 #include "ci/checkout.hpp"
 #include "ci/console.hpp"
 #include "os/environment.hpp"
+#include "os/machine.hpp"
+#include "store/credential_check.hpp"
 
 namespace tonnage::cli {
 namespace {
@@ -15,27 +17,24 @@ void fill_from_environment(std::string& option, const std::string& variable) {
   if (option.empty()) option = os::env(variable).value_or("");
 }
 
-// `declared` names secrets whose names do not show it.
-void register_secrets(const os::Environment& variables, const std::vector<std::string>& declared) {
-  for (const auto& [name, value] : variables) {
-    if (is_secret_name(name) || contains(declared, name)) register_secret(value);
-    register_url_passwords(value);
-  }
-}
-
 // Of the whole file, since any command can print a secret that only another cell requires.
 void register_secrets(const matrix::Project& project) {
   std::vector<const matrix::Edits*> all_edits = {&project.defaults};
   for (const matrix::Config& config : project.configs) all_edits.push_back(&config.edits);
   for (const matrix::Override& rule : project.overrides) all_edits.push_back(&rule.edits);
-  std::vector<std::string> declared = project.secrets;
+  const auto register_if_declared = [&](const std::string& name, const std::string& value) {
+    if (contains(project.secrets, name)) register_credential(value, "the value of " + name);
+  };
+  for (const auto& [name, value] : os::environment()) register_if_declared(name, value);
   for (const matrix::Edits* edits : all_edits) {
     matrix::Settings settings;
     for (const auto& edit : *edits) edit(settings);
-    register_secrets(settings.env, project.secrets);
-    declared.insert(declared.end(), settings.required_env.begin(), settings.required_env.end());
+    for (const auto& [name, value] : settings.env) {
+      register_if_declared(name, value);
+      register_variable(name, value);
+    }
+    for (const std::string& name : settings.required_env) register_secret(os::env(name).value_or(""));
   }
-  register_secrets(os::environment(), declared);
 }
 
 std::string new_run_id() {
@@ -50,13 +49,24 @@ std::string as_label(std::string_view text) {
   return printable(text.substr(0, longest));
 }
 
+// A fork is given the name of a role, and never a token for it.
+bool has_credentials(backend::Backend& backend) {
+  try {
+    return !backend.credential_source().anonymous;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::unreachable) throw;
+    ci::say(fmt::format("note: {}", error.what()));
+    return false;
+  }
+}
+
 }  // namespace
 
 Session::Session(GlobalOptions options) : options_(std::move(options)), job_(ci::detect_job()) {
-  register_secrets(os::environment(), {});
   fill_from_environment(options_.store, "TONNAGE_STORE");
   fill_from_environment(options_.run, "TONNAGE_RUN");
   fill_from_environment(options_.scope, "TONNAGE_SCOPE");
+  fill_from_environment(options_.runner, "TONNAGE_RUNNER");
   if (const auto run = known_run()) check_name("run id", *run);
   if (!options_.scope.empty()) check_name("scope", options_.scope);
 }
@@ -123,7 +133,7 @@ store::Store& Session::store() {
   if (store_) return *store_;
   std::string location = store_location();
   auto backend = backend::open(location);
-  if (job_.is_fork && backend->credential_source().anonymous) {
+  if (job_.is_fork && !has_credentials(*backend)) {
     ci::say(fmt::format("note: this fork has no credentials for {}, so its store is the directory {}",
                         location, default_store().native()));
     location = default_store();
@@ -135,7 +145,7 @@ store::Store& Session::store() {
 std::string Session::scope_for(const std::string& location) const {
   if (!options_.scope.empty()) return options_.scope;
   if (job_.scope) return as_label(*job_.scope);
-  return backend::is_bucket(location) ? "local" : std::string(store::main_scope);
+  return backend::is_bucket(location) ? std::string(store::local_scope) : std::string(store::main_scope);
 }
 
 Json Session::received() const {
@@ -148,7 +158,32 @@ std::optional<std::string> Session::known_run() const {
   return options_.run.empty() ? job_.run : options_.run;
 }
 
+std::optional<std::string> Session::named_run() const {
+  return options_.run.empty() ? std::nullopt : known_run();
+}
+
+pipeline::Runner Session::runner() const {
+  return pipeline::Runner::detect(options_.runner);
+}
+
+store::Identity Session::identity() const {
+  const std::string author =
+      os::env("TONNAGE_AUTHOR").value_or(job_.actor.empty() ? os::user_at_host() : job_.actor);
+  return {as_label(author), runner().name, os::platform()};
+}
+
+void Session::pass_on_options() {
+  const std::string& location = store().location();
+  os::set_env("TONNAGE_STORE",
+              backend::is_bucket(location) ? location : std::filesystem::absolute(location).native());
+  if (!options_.run.empty()) os::set_env("TONNAGE_RUN", options_.run);
+  if (!options_.scope.empty()) os::set_env("TONNAGE_SCOPE", options_.scope);
+  if (!options_.runner.empty()) os::set_env("TONNAGE_RUNNER", options_.runner);
+}
+
 store::Provenance Session::provenance() const {
+  for (const std::string& name : {options_.run, options_.scope, options_.runner})
+    store::refuse_credentials("the name of the run, scope or runner class", name);
   if (options_.run == latest)
     throw Error(ErrorKind::usage, "`--run latest` is for reading; a write needs a run id, or none");
   ci::Checkout checkout{job_.commit, job_.ref};
@@ -159,7 +194,8 @@ store::Provenance Session::provenance() const {
           .time = now(),
           .commit = as_label(checkout.commit),
           .ref = as_label(checkout.ref),
-          .job = as_label(job_.name)};
+          .job = as_label(job_.name),
+          .job_id = as_label(job_.id)};
 }
 
 Json describe_version(const store::Root& root) {
@@ -167,7 +203,10 @@ Json describe_version(const store::Root& root) {
           {"run", root.header.provenance.run},
           {"scope", root.address.scope},
           {"provenance", root.header.provenance},
-          {"digest", root.header.digest}};
+          {"digest", root.header.digest},
+          {"status", root.header.status()},
+          {"author", root.header.writer.author},
+          {"runner", root.header.writer.runner}};
 }
 
 }  // namespace tonnage::cli

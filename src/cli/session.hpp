@@ -7,6 +7,7 @@
 
 #include "ci/job.hpp"
 #include "matrix/cells.hpp"
+#include "pipeline/context.hpp"
 #include "store/root.hpp"
 
 namespace tonnage::cli {
@@ -19,6 +20,7 @@ struct GlobalOptions {
   std::string store;
   std::string run;
   std::string scope;
+  std::string runner;  // only some commands have this option
   bool json = false;
 };
 
@@ -52,6 +54,16 @@ public:
 
   // The run that a read is confined to: the named one or the CI's, unless that is "latest".
   [[nodiscard]] std::optional<std::string> known_run() const;
+
+  // The same, but never the CI's.
+  [[nodiscard]] std::optional<std::string> named_run() const;
+
+  [[nodiscard]] pipeline::Runner runner() const;
+  [[nodiscard]] store::Identity identity() const;
+
+  // Sets the variables that give a tonnage in one of our cells the same store, and any run, scope and runner
+  // class that were named. Without those, it works them out in the same way.
+  void pass_on_options();
 
   // For a write: in the known run, or else a new one.
   [[nodiscard]] store::Provenance provenance() const;

@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "cli/command.hpp"
-#include "store/lookup.hpp"
+#include "cli/references.hpp"
 
 namespace tonnage::cli {
 namespace {
@@ -18,21 +18,21 @@ public:
   explicit Share(CLI::App& app)
       : Command(app, "share", "Copy an artifact out as plain files or a zip, for machines without tonnage",
                 "tonnage share mv3/xnnpack_q8 s3://public/mv3/model.zip --zip --only '*.pte'") {
-    argument("NAME", name_, "The artifact's name; a cell's is MODEL/CONFIG");
+    argument("NAME", name_, std::string(reference_help));
     argument("TARGET", target_,
              "A path or s3:// URL: the files' directory, or with --zip the archive itself");
     flag("--zip", options_.zip, "One uncompressed archive, without directories");
     option("--only", options_.only, "GLOB", "Only the paths that match; may be repeated").take_all();
     option("--manifest", options_.manifest_name, "NAME",
            "Another name for manifest.json, where the artifact has its own");
+    runner_option();
   }
 
   Reply run(Session& session) override {
-    check_name("artifact name", name_);
     check_manifest_name(options_.manifest_name);
     if (target_.empty()) throw Error(ErrorKind::usage, "the target's name is empty");
     const store::Store& store = session.store();
-    const store::Root root = store::require_latest(store, name_, session.known_run());
+    const store::Root root = require_referenced(session, name_, Purpose::use);
     const pipeline::Shared shared = pipeline::share_and_tell(store, root, target_, options_);
     Reply reply{.json = describe_version(root)};
     reply.json.update({{"target", target_}, {"files", shared.files}, {"bytes", shared.bytes}});

@@ -41,7 +41,8 @@ public:
     option("--publish", published_, "TARGET",
            "Also write summary.md and summary.json to this directory or s3:// prefix");
     flag("--check", check_,
-         "Exit as `run` would have: 1 for a failed or missing cell, 3 for one over budget");
+         "Exit as `run` would have: 1 for a failed or missing cell, 3 for one over budget; 6 for a damaged "
+         "record");
   }
 
   Reply run(Session& session) override {

@@ -3,6 +3,7 @@
 #include "pipeline/timed_command.hpp"
 #include "pipeline/workspace.hpp"
 #include "report/summary.hpp"
+#include "store/credential_check.hpp"
 
 namespace tonnage::cli {
 namespace {
@@ -27,6 +28,7 @@ public:
 
   Reply run(Session& session) override {
     check_name("name", name_);
+    store::refuse_credentials("the name", name_);
     if (arguments_.empty())
       throw Error(ErrorKind::usage, "there is no command to time")
           .with_hint("put it after --, as in `tonnage time NAME -- sleep 1`");
@@ -56,6 +58,7 @@ private:
       const auto parts = split(metric, '=');
       if (parts.size() != 2 || parts[0].empty() || parts[1].empty())
         throw Error(ErrorKind::usage, "--metric takes NAME=LIMIT, not {}", quote(metric));
+      matrix::check_metric_name(parts[0]);
       limit(parts[0], std::string(parts[1]), &matrix::Limits::fail);
     }
     if (!timeout_.empty()) result.timeout = matrix::parse_timeout(timeout_);

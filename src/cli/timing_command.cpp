@@ -21,7 +21,7 @@ os::Path counterpart_in_base(const os::Path& base, const os::Path& directory) {
 TimingCommand::TimingCommand(CLI::App& app, const std::string& name, const std::string& description,
                              const std::string& example)
     : Command(app, name, description, example) {
-  runner_option(runner_);
+  runner_option();
   option("--base", base_, "DIR", "A checkout of the base commit, to time a slow export against");
   option("--regression", regression_, "off|warn|fail", "What a slowdown against history does");
   option("--failure-prefix", failure_prefix_, "TEXT", "Starts the line that gives a failure's signature");
@@ -30,7 +30,8 @@ TimingCommand::TimingCommand(CLI::App& app, const std::string& name, const std::
 
 pipeline::Context TimingCommand::context(Session& session, const os::Path& directory) const {
   pipeline::Context context{.provenance = session.provenance(),
-                            .runner = pipeline::Runner::detect(runner_),
+                            .runner = session.runner(),
+                            .writer = session.identity(),
                             .timestamps = timestamps_};
   if (session.project()) context.failure_rules = session.project()->failures;
   if (!failure_prefix_.empty()) context.failure_rules.prefix = failure_prefix_;

@@ -21,7 +21,6 @@ protected:
   void apply_flags(matrix::Settings& settings) const;
 
 private:
-  std::string runner_;
   std::string base_;
   std::string regression_;
   std::string failure_prefix_;

@@ -20,7 +20,7 @@ public:
 
   Reply run(Session& session) override {
     const store::Store& store = session.store();
-    store::Listing listing = store::list_artifacts(store, store::Versions::all);
+    store::Listing listing = store::list_all_versions(store);
     if (!store.exists() && listing.artifacts.empty() && listing.damage.empty())
       throw store::no_such_store(store);
     std::erase_if(listing.artifacts,
@@ -46,6 +46,9 @@ public:
                     count_of(verified.versions + listing.damage.size(), "version"), damaged);
     if (damaged == 0) return reply;
     std::vector<std::string> remedies;
+    if (!verified.damaged.empty() && store.scope() != store::main_scope)
+      remedies.emplace_back(
+          "main learns of damage to its packs from the next gc, or a verify in the scope main");
     if (!verified.damaged.empty())
       remedies.emplace_back("to mend a version, push the same files under the same name");
     if (!listing.damage.empty())

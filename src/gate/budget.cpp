@@ -1,6 +1,7 @@
 #include "gate/budget.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace tonnage::gate {
 
@@ -11,7 +12,7 @@ std::span<const double> recent(std::span<const double> history) {
 
 double largest_with_buffer(std::span<const double> history, double percent, double at_least) {
   const double largest = std::ranges::max(recent(history));
-  return largest + std::max(largest * percent / 100, at_least);
+  return largest + std::max(std::abs(largest) * percent / 100, at_least);
 }
 
 }  // namespace tonnage::gate

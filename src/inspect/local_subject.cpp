@@ -1,5 +1,3 @@
-#include <set>
-
 #include "base/thread_pool.hpp"
 #include "codec/codec.hpp"
 #include "inspect/subject.hpp"
@@ -62,38 +60,10 @@ private:
   chunk::Scanner scanner_;
 };
 
-// Those that exist, and lie below the model's directory.
-std::set<std::string> data_files_of(const chunk::SourceFile& model) {
-  formats::FileInput input(model.path, model.info.size);
-  std::set<std::string> paths;
-  for (const formats::ExternalTensor& external : formats::read_table(input).external)
-    paths.insert(os::Path(external.location).lexically_normal());
-  std::erase_if(paths, [&](const os::Path& path) {
-    if (path.empty() || path.is_absolute() || *path.begin() == "..") return true;
-    const auto found = os::info(model.path.parent_path() / path);
-    return !found || found->type != os::FileType::regular;
-  });
-  return paths;
-}
-
 }  // namespace
 
 std::unique_ptr<Subject> open_local(std::string label, const store::Source& source, StoredSizes sizes) {
   return std::make_unique<LocalSubject>(std::move(label), source, sizes);
-}
-
-store::Source list_local(const os::Path& path, const store::SourceFilter& filter) {
-  store::Source listed = store::list_source(path, filter);
-  if (std::filesystem::is_directory(path) || !formats::may_describe_others(path.native())) return listed;
-  std::set<std::string> paths = data_files_of(listed.files.front());
-  paths.insert(path.filename());
-  store::Source together;
-  for (const std::string& relative : paths) {
-    store::Source one = store::list_source(path.parent_path() / relative);
-    together.files.push_back(one.files.front());
-    together.tree.entries.emplace_back(one.tree.entries.front()).path = relative;
-  }
-  return together;
 }
 
 }  // namespace tonnage::inspect

@@ -65,13 +65,12 @@ std::unordered_set<const UsedChunk*> find_common(const UsedChunks& used, const s
 
 std::vector<store::RootAddress> other_versions(const store::Store& store, const store::Root* own) {
   std::vector<store::RootAddress> others;
-  for (const store::ListedArtifact& latest :
-       store::list_artifacts(store, store::Versions::latest).artifacts) {
+  for (const store::StoredVersion& latest : store::list_chosen_versions(store, {}).artifacts) {
     if (own == nullptr || latest.address.key() != own->address.key()) others.push_back(latest.address);
   }
-  const auto previous = own == nullptr
-                            ? std::nullopt
-                            : store::unless_damaged([&] { return store::find_previous(store, *own); });
+  const auto previous = own == nullptr ? std::nullopt : store::unless_damaged([&] {
+    return store::find_previous(store, *own, own->header.writer).root;
+  });
   const auto is_previous = [&](const store::RootAddress& other) {
     return other.key() == previous->address.key();
   };

@@ -84,9 +84,6 @@ enum class StoredSizes { skip, measure };
 // Reads and hashes every file.
 std::unique_ptr<Subject> open_local(std::string label, const store::Source& source, StoredSizes sizes);
 
-// As store::list_source, but a lone ONNX model brings its data files.
-store::Source list_local(const os::Path& path, const store::SourceFilter& filter);
-
 // Reads only the packs' tables. `store` must outlive the result.
 std::unique_ptr<Subject> open_stored(const store::Store& store, const store::Root& root,
                                      const std::vector<std::string>& only = {});

@@ -4,6 +4,7 @@
 
 #include <re2/re2.h>
 
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "matrix/settings_reader.hpp"
 
@@ -15,11 +16,8 @@ constexpr std::uint64_t max_file_size = 1 * mib;
 // Filters are comma-separated, and a cell's name must tell its model from its config.
 void check_axis_name(const Yaml& place, std::string_view what, const std::string& name,
                      std::string_view forbidden) {
-  try {
-    check_name(what, name);
-  } catch (const Error& error) {
-    throw error.within(place.place());
-  }
+  place.in_place([&] { check_name(what, name); });
+  if (const auto found = find_credential(name)) throw place.error("the {} holds {}", what, *found);
   if (const std::size_t at = name.find_first_of(forbidden); at != std::string::npos) {
     throw place.error("the {} {} cannot hold {}", what, quote(name), quote(name.substr(at, 1)));
   }
@@ -41,7 +39,13 @@ std::vector<std::string> read_models(const Yaml& list) {
 
 Patterns read_patterns(const Yaml& list) {
   Patterns patterns;
-  for (const Yaml& item : list.items()) patterns.push_back({item.text(), item.place()});
+  for (const Yaml& item : list.items()) {
+    patterns.push_back({item.text(), item.place()});
+    // No model or config has a comma, so the rule would silently apply to none.
+    if (list.key() != "runner_class" && contains(item.text(), ',') && !contains(item.text(), '['))
+      throw item.error("{} holds a comma, and so matches no name", quote(item.text()))
+          .with_hint("write a list as [a, b]");
+  }
   // Empty means "all" once it is read, which is the opposite of what was written.
   if (patterns.empty() && list.key() != "except") throw list.error("{} is an empty list", quote(list.key()));
   return patterns;
@@ -88,7 +92,7 @@ FailurePattern read_failure_pattern(const Yaml& map) {
   FailurePattern pattern;
   for (const Yaml& value : map.members("cause,match,transient")) {
     if (value.key() == "cause") pattern.cause = value.text();
-    if (value.key() == "match") pattern.regex = value.text();
+    if (value.key() == "match") pattern.regex = value.prose();
     if (value.key() == "transient") pattern.transient = value.boolean();
   }
   if (pattern.cause.empty() || pattern.regex.empty())
@@ -103,7 +107,7 @@ FailureRules read_failure_rules(const Yaml& map) {
   FailureRules rules;
   for (const Yaml& value : map.members("prefix,patterns")) {
     if (value.key() == "prefix") {
-      rules.prefix = value.text();
+      rules.prefix = value.prose();
     } else {
       for (const Yaml& item : value.items()) rules.patterns.push_back(read_failure_pattern(item));
     }

@@ -5,6 +5,13 @@
 
 namespace tonnage::matrix {
 
+void check_metric_name(std::string_view name) {
+  check_name("name of a metric", name);
+  if (is_metric(name)) return;
+  throw Error(ErrorKind::usage, "a metric cannot be named {}, which tonnage measures itself", quote(name))
+      .with_hint("print it under another name");
+}
+
 std::optional<Limit> parse_limit(std::string_view measure, const std::string& text) {
   if (text == "none") return std::nullopt;
   if (text == "auto") return Limit{};

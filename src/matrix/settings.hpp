@@ -19,6 +19,9 @@ inline bool is_metric(std::string_view measure) {
   return measure != time_measure && measure != memory_measure && measure != size_measure;
 }
 
+// Throws ErrorKind::usage for a name that is empty, or is that of one of the three above.
+void check_metric_name(std::string_view name);
+
 struct Limit {
   std::optional<double> value;  // in seconds, bytes or the metric's own unit; empty for `auto`
 };

@@ -31,7 +31,7 @@ Edit read_env(const Yaml& map) {
     check_variable_name(value, value.key());
     if (contains(split_list("MODEL,CONFIG,OUT"), value.key()))
       throw value.error("tonnage itself sets {}", value.key());
-    variables[value.key()] = value.text();
+    variables[value.key()] = value.prose();
   }
   return [variables](Settings& settings) {
     for (const auto& [name, value] : variables) settings.env[name] = value;
@@ -58,8 +58,9 @@ Edit read_cache(const Yaml& map) {
   for (const Yaml& value : map.members("inputs,fingerprint,env")) {
     if (value.key() == "inputs") cache.inputs = value.texts();
     if (value.key() == "env") cache.env = read_variable_names(value);
-    if (value.key() == "fingerprint")
-      std::tie(cache.fingerprint, has_fingerprint) = std::pair(value.texts(), true);
+    if (value.key() != "fingerprint") continue;
+    has_fingerprint = true;
+    for (const Yaml& command : value.items()) cache.fingerprint.push_back(command.script());
   }
   if (!has_fingerprint) {
     throw map.error("`cache` needs a `fingerprint`, because tools and weights change too")
@@ -70,28 +71,43 @@ Edit read_cache(const Yaml& map) {
   return assign(&Settings::cache, cache);
 }
 
-Limits read_limits(std::string_view measure, const Yaml& value) {
+Edit read_limits(const std::string& measure, const Yaml& value) {
   const auto parse = [&](const std::string& text) { return parse_limit(measure, text); };
-  if (!value.is_map()) return {.fail = value.parsed(parse)};
-  Limits limits;
-  for (const Yaml& level : value.members("warn,fail"))
+  Limits limits{.fail = value.is_map() ? std::nullopt : value.parsed(parse)};
+  bool states_fail = !value.is_map();
+  for (const Yaml& level : value.is_map() ? value.members("warn,fail") : std::vector<Yaml>()) {
     (level.key() == "warn" ? limits.warn : limits.fail) = level.parsed(parse);
-  return limits;
+    states_fail = states_fail || level.key() == "fail";
+  }
+  return [=](Settings& settings) {
+    // Setting a warning level must not lift the limit that the cell inherits.
+    Limits& current = settings.budget[measure];
+    current = {limits.warn, states_fail ? limits.fail : current.fail};
+  };
 }
 
 Edit read_budget(const Yaml& budget) {
   if (budget.is_text() && budget.text() == "none") return assign(&Settings::budget, Budget{});
-  Budget stated;
-  if (!budget.is_map()) stated.emplace(time_measure, read_limits(time_measure, budget));
-  for (const Yaml& value :
-       budget.is_map() ? budget.members("time,memory,size,metrics") : std::vector<Yaml>()) {
-    for (const Yaml& measure : value.key() == "metrics" ? value.members() : std::vector{value}) {
-      stated[measure.key()] = read_limits(measure.key(), measure);
+  if (!budget.is_map()) return read_limits(std::string(time_measure), budget);
+  Edits edits;
+  for (const Yaml& value : budget.members("time,memory,size,metrics")) {
+    if (value.key() != "metrics") edits.push_back(read_limits(value.key(), value));
+    for (const Yaml& metric : value.key() == "metrics" ? value.members() : std::vector<Yaml>()) {
+      metric.in_place([&] { check_metric_name(metric.key()); });
+      edits.push_back(read_limits(metric.key(), metric));
     }
   }
-  return [stated](Settings& settings) {
-    for (const auto& [measure, limits] : stated) settings.budget[measure] = limits;
+  return [edits](Settings& settings) {
+    for (const Edit& edit : edits) edit(settings);
   };
+}
+
+Edit read_outputs(const Yaml& list) {
+  // Empty means "all" once it is read, which is the opposite of what was written.
+  if (list.items().empty())
+    throw list.error("`outputs` is an empty list")
+        .with_hint("\"*\" stores all of $OUT, and `upload: false` none");
+  return assign(&Settings::outputs, list.texts());
 }
 
 Edit read_buffer(const Yaml& map) {
@@ -112,9 +128,10 @@ Edit read_retries(const Yaml& value) {
 }
 
 Edit read_skip(const Yaml& value) {
-  const std::string reason(trim(value.text()));
+  const std::string reason(trim(value.prose()));
   if (reason == "false") return assign(&Settings::skip, "");
-  if (reason.empty() || contains(split_list("true,yes,no,on,off,false"), to_lower(reason))) {
+  if (reason.empty() ||
+      contains(split_list("true,yes,y,on,1,false,no,n,off,0,none,never"), to_lower(reason))) {
     throw value.error("`skip` takes the reason for skipping, or false");
   }
   return assign(&Settings::skip, reason);
@@ -124,10 +141,10 @@ using Reader = Edit (*)(const Yaml&);
 
 const std::vector<std::pair<std::string, Reader>>& readers() {
   static const std::vector<std::pair<std::string, Reader>> table = {
-      {"run", [](const Yaml& value) { return assign(&Settings::run, value.text()); }},
-      {"setup", [](const Yaml& value) { return assign(&Settings::setup, value.text()); }},
-      {"check", [](const Yaml& value) { return assign(&Settings::check, value.text()); }},
-      {"outputs", [](const Yaml& value) { return assign(&Settings::outputs, value.texts()); }},
+      {"run", [](const Yaml& value) { return assign(&Settings::run, value.script()); }},
+      {"setup", [](const Yaml& value) { return assign(&Settings::setup, value.script()); }},
+      {"check", [](const Yaml& value) { return assign(&Settings::check, value.script()); }},
+      {"outputs", read_outputs},
       {"env", read_env},
       {"requires", read_requires},
       {"budget", read_budget},

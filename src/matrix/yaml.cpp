@@ -1,8 +1,10 @@
 #include "matrix/yaml.hpp"
 
+#include <filesystem>
 #include <map>
 #include <sstream>
 
+#include <re2/re2.h>
 #include <yaml-cpp/eventhandler.h>
 
 #include "base/bytes.hpp"
@@ -61,14 +63,45 @@ void require_one_document(const std::string& text, const std::string& file_name)
       .with_hint("look for a second `---`, or a line that is indented less than the first");
 }
 
+// The parser's positions count bytes of UTF-8 without a byte order mark, so that is what it is given.
+std::string as_utf8(const std::string& text, const std::string& file_name) {
+  std::string utf8 = text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
+  if (const bool is_little = text.starts_with("\xff\xfe"); is_little || text.starts_with("\xfe\xff")) {
+    std::u16string units;
+    for (std::size_t at = 2; at + 1 < text.size(); at += 2) {
+      const auto unit = load_unaligned<char16_t>(&bytes_of(text)[at]);
+      units += is_little ? unit : static_cast<char16_t>(unit << 8 | unit >> 8);
+    }
+    best_effort([&] { utf8 = as_error([&] { return std::filesystem::path(units).string(); }); });
+  }
+  if (contains(utf8, '\0'))
+    throw Error(ErrorKind::usage, "{} is not text", file_name).with_hint("save it as UTF-8");
+  return utf8;
+}
+
+// Removes the first line from `text`, and returns it.
+std::string_view take_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(text.size(), line.size() + 1));
+  return line;
+}
+
+// Whether `next` could be a command of its own, and nothing in `line` says that it goes on.
+bool may_be_two_commands(std::string_view line, std::string_view next) {
+  static const RE2 goes_on(R"((?:[;&|<>({]|(?:^|\s)-[\w-]+|\b(?:do|then|else|in))$)", RE2::Latin1);
+  static const RE2 command(R"(^[A-Za-z_.!/\[])", RE2::Latin1);
+  return !RE2::PartialMatch(line, goes_on) && RE2::PartialMatch(next, command);
+}
+
 }  // namespace
 
 Yaml Yaml::parse(const std::string& text, const std::string& file_name) {
+  const auto file = std::make_shared<File>(File{file_name, as_utf8(text, file_name)});
   try {
-    require_one_document(text, file_name);
-    return {std::make_shared<File>(File{file_name}), YAML::Load(text), "the file", 1};
+    require_one_document(file->text, file_name);
+    return {file, YAML::Load(file->text), "the file", 1};
   } catch (const YAML::Exception& exception) {
-    throw syntax_error(exception, text, file_name);
+    throw syntax_error(exception, file->text, file_name);
   }
 }
 
@@ -77,10 +110,23 @@ Yaml::Yaml(std::shared_ptr<File> file, const YAML::Node& node, std::string key, 
   file_->bytes_read += cost_of_a_value + key_.size() + node_.Scalar().size();
   if (file_->bytes_read > max_expanded_size)
     throw error("aliases expand to more than {} MiB", max_expanded_size / mib);
-  if (node_.Tag().size() > 1 && node_.Tag().starts_with('!')) {
-    throw error("{} starts with a YAML tag", quote(key_))
-        .with_hint("a value that starts with ! needs quotes");
+  // The parser drops a first word that starts with ! or &, and leaves no trace of a lone !.
+  if (const std::string_view start = source(); start.starts_with('!') || start.starts_with('&')) {
+    throw error("{} starts with {}, which YAML takes for {} and drops", quote(key_),
+                quote(start.substr(0, 1)), start.starts_with('!') ? "a YAML tag" : "an anchor")
+        .with_hint("a value that starts with {} needs quotes", start.front());
   }
+}
+
+// The file from this value on, after any ordinary anchor or standard tag. Empty for a null.
+std::string_view Yaml::source() const {
+  static const RE2 properties(
+      R"((?:(?:&[\w.\x80-\xff-]+|!!(?:str|int|float|bool|map|seq))(?:\s+(?:#[^\n]*)?)+)*)", RE2::Latin1);
+  const std::size_t position = node_.IsNull() ? SIZE_MAX : node_.Mark().pos;
+  if (position >= file_->text.size()) return {};
+  re2::StringPiece rest(file_->text.data() + position, file_->text.size() - position);
+  RE2::Consume(&rest, properties);
+  return {rest.data(), rest.size()};
 }
 
 std::string Yaml::place() const {
@@ -89,13 +135,48 @@ std::string Yaml::place() const {
 
 std::string Yaml::text() const {
   if (node_.IsNull()) throw error("{} has no value", quote(key_)).with_hint("to mean empty text, write \"\"");
-  if (node_.IsSequence()) throw error("{} must be one value, not a list", quote(key_));
+  if (node_.IsSequence())
+    throw error("{} must be one value, not a list", quote(key_))
+        .with_hint("text that starts with [ needs quotes");
   if (node_.IsMap()) {
     throw error("{} must be one value, not a map", quote(key_))
         .with_hint("text that holds \": \" or starts with {{ needs quotes");
   }
   if (contains(node_.Scalar(), '\0')) throw error("{} holds a NUL character", quote(key_));
+  if (node_.Scalar().find_first_of("\a\b\f\v") != std::string::npos) {
+    throw error("{} holds a control character", quote(key_))
+        .with_hint("between double quotes, \\b and the like are YAML's own escapes; use single quotes");
+  }
   return node_.Scalar();
+}
+
+std::string Yaml::prose() const {
+  static const RE2 unlikely_comment(R"(^[ \t]+#[^\s#A-Za-z\x80-\xff])", RE2::Latin1);
+  std::string value = text();
+  if (source().starts_with(value) && RE2::PartialMatch(source().substr(value.size()), unlikely_comment)) {
+    throw error("{} ends at its #, which YAML takes for a comment", quote(key_))
+        .with_hint("put the value in quotes, or a space after the #");
+  }
+  return value;
+}
+
+std::string Yaml::script() const {
+  std::string value = text();
+  std::string_view typed = source();
+  const bool is_folded_block = typed.starts_with('>');
+  if (is_folded_block) take_line(typed);
+  // Any other style starts with a quote or a |, which is not in the value, and so ends the loop at once.
+  for (std::string_view rest = trim(value); !typed.empty() && !rest.empty();) {
+    const std::string_view line = trim(take_line(typed));
+    if (!rest.starts_with(line)) break;
+    const bool was_joined = !line.empty() && rest.substr(line.size()).starts_with(' ');
+    rest = trim(rest.substr(line.size()));
+    if (was_joined && (line.ends_with('\\') || (!is_folded_block && may_be_two_commands(line, rest)))) {
+      throw error("YAML joins the lines of {} with a space, after {}", quote(key_), quote(line))
+          .with_hint("start the value with | to keep its lines, or with > and no \\ to join them");
+    }
+  }
+  return value;
 }
 
 bool Yaml::boolean() const {

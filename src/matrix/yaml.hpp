@@ -26,6 +26,10 @@ public:
   [[nodiscard]] std::string place() const;
 
   [[nodiscard]] std::string text() const;
+  // Free text, in which a # may not have been meant as a comment.
+  [[nodiscard]] std::string prose() const;
+  // A shell script, whose lines YAML may have joined.
+  [[nodiscard]] std::string script() const;
   [[nodiscard]] bool boolean() const;
   [[nodiscard]] double number() const;
 
@@ -43,8 +47,13 @@ public:
   template <typename Parse>
   auto parsed(const Parse& parse) const {
     const std::string value = text();
+    return in_place([&] { return parse(value); });
+  }
+
+  template <typename Work>
+  auto in_place(const Work& work) const {
     try {
-      return parse(value);
+      return work();
     } catch (const Error& error) {
       throw error.within(place());
     }
@@ -58,10 +67,12 @@ public:
 private:
   struct File {
     std::string name;
+    std::string text;
     std::size_t bytes_read = 0;  // with every alias expanded
   };
 
   Yaml(std::shared_ptr<File> file, const YAML::Node& node, std::string key, int line);
+  [[nodiscard]] std::string_view source() const;
   [[nodiscard]] std::vector<Yaml> merged_members(int depth) const;
 
   std::shared_ptr<File> file_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <fcntl.h>
 #include <unistd.h>
 
 namespace tonnage::os {
@@ -33,6 +34,12 @@ std::vector<DirectoryEntry> list_directory(const Path& directory) {
   if (error != std::errc::no_such_file_or_directory) check(error, "list", directory);
   std::ranges::sort(entries, {}, &DirectoryEntry::name);
   return entries;
+}
+
+bool refresh_directory(const Path& directory) {
+  const int descriptor = ::open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor >= 0) ::close(descriptor);
+  return descriptor >= 0;
 }
 
 bool make_directories(const Path& directory) {

@@ -17,6 +17,10 @@ struct DirectoryEntry {
 // Sorted by name. Empty when the directory is absent.
 std::vector<DirectoryEntry> list_directory(const Path& directory);
 
+// NFS remembers for up to a minute which names a directory has and lacks. This makes it ask the server again.
+// Returns false when the directory is absent, or cannot be opened.
+bool refresh_directory(const Path& directory);
+
 // Creates the missing parents too. Returns whether anything was created.
 bool make_directories(const Path& directory);
 

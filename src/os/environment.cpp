@@ -13,6 +13,10 @@ std::optional<std::string> env(const std::string& name) {
   return value;
 }
 
+void set_env(const std::string& name, const std::string& value) {
+  ::setenv(name.c_str(), value.c_str(), 1);
+}
+
 Environment environment() {
   Environment variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {

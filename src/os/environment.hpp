@@ -14,4 +14,8 @@ std::optional<std::string> env(const std::string& name);
 
 Environment environment();
 
+// Changes this process's own variable, and so that of every command that it starts. Call it only while no
+// other thread runs.
+void set_env(const std::string& name, const std::string& value);
+
 }  // namespace tonnage::os

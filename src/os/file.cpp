@@ -34,6 +34,15 @@ FileInfo describe(const struct stat& status) {
           .inode = status.st_ino};
 }
 
+int lock_slot(int descriptor, int command, std::uint32_t slot) {
+  // SMB's locks also block reads and writes, so the slots lie beyond the end of any file.
+  constexpr off_t first_slot = off_t{1} << 60;
+  struct flock range {
+    .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = first_slot + slot, .l_len = 1
+  };
+  return ::fcntl(descriptor, command, &range);
+}
+
 }  // namespace
 
 Error system_error(std::string_view action, const Path& path, int code) {
@@ -72,6 +81,10 @@ File File::open_for_writing(const Path& path) {
 
 File File::create(const Path& path) {
   return open_with(path, O_RDWR | O_CREAT | O_EXCL, "create");
+}
+
+File File::open_lock_file(const Path& path) {
+  return open_with(path, O_RDWR | O_CREAT | O_NOFOLLOW, "lock");
 }
 
 File::File(File&& other) noexcept
@@ -125,15 +138,23 @@ void File::resize(std::uint64_t size) const {
   if (::ftruncate(descriptor_, static_cast<off_t>(size)) != 0) throw system_error("write", path_);
 }
 
+void File::flush() const {
+  if (!flush_descriptor(descriptor_)) throw system_error("write", path_);
+}
+
 void File::sync() const {
   if (::fsync(descriptor_) != 0) throw system_error("write", path_);
 }
 
-void File::lock() const {
-  if (::flock(descriptor_, LOCK_EX) != 0) throw system_error("lock", path_);
+void File::lock(std::uint32_t slot) const {
+  if (lock_slot(descriptor_, F_OFD_SETLKW, slot) != 0) throw system_error("lock", path_);
 }
 
 bool File::try_lock() const {
+  return lock_slot(descriptor_, F_OFD_SETLK, 0) == 0;
+}
+
+bool File::try_lock_locally() const {
   return ::flock(descriptor_, LOCK_EX | LOCK_NB) == 0;
 }
 
@@ -141,6 +162,12 @@ FileInfo File::info() const {
   struct stat status {};
   if (::fstat(descriptor_, &status) != 0) throw system_error("read", path_);
   return describe(status);
+}
+
+// Closing any copy of a descriptor sends its writes to the server.
+bool flush_descriptor(int descriptor) {
+  const int copy = ::fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+  return copy >= 0 && ::close(copy) == 0;
 }
 
 std::optional<std::string> read_file(const Path& path, std::uint64_t limit) {

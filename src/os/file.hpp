@@ -47,6 +47,8 @@ public:
   static File open_for_writing(const Path& path);
   // The file must not exist.
   static File create(const Path& path);
+  // An empty file that exists only to be locked. It is created if need be.
+  static File open_lock_file(const Path& path);
 
   File(File&& other) noexcept;
   File& operator=(File&& other) noexcept;
@@ -59,11 +61,17 @@ public:
   void write_at(std::uint64_t offset, Bytes bytes) const;
   // New space reads as zeros and takes no room on disk.
   void resize(std::uint64_t size) const;
+  // NFS reports a full disk or quota only when a file is closed, and a destructor cannot pass that on. So
+  // every writer calls this before it trusts what it wrote. The file stays open, and keeps its locks.
+  void flush() const;
   // Returns once the contents, or a directory's entries, would survive a power cut.
   void sync() const;
-  // An exclusive advisory lock, held until the file closes or the process dies.
-  void lock() const;
+  // A file that is open for writing has an exclusive lock for each `slot`, held until the file closes
+  // or the process dies. On NFS and SMB it excludes other machines too.
+  void lock(std::uint32_t slot = 0) const;
   [[nodiscard]] bool try_lock() const;
+  // This lock works on a directory too, but excludes only the processes of this machine.
+  [[nodiscard]] bool try_lock_locally() const;
   [[nodiscard]] FileInfo info() const;
 
 private:
@@ -73,6 +81,9 @@ private:
   int descriptor_;
   Path path_;
 };
+
+// As File::flush, for any descriptor. Returns false, with the cause in errno, if a write has failed.
+[[nodiscard]] bool flush_descriptor(int descriptor);
 
 // Empty when nothing is there.
 std::optional<std::string> read_file(const Path& path, std::uint64_t limit = 64 * mib);

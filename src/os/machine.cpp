@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/text.hpp"
+#include "os/environment.hpp"
 #include "os/proc.hpp"
 
 namespace tonnage::os {
@@ -39,6 +40,14 @@ std::string platform() {
   utsname names{};
   ::uname(&names);
   return fmt::format("{}-{}", to_lower(names.sysname), names.machine);
+}
+
+std::string user_at_host() {
+  utsname names{};
+  ::uname(&names);
+  // A static binary cannot ask the system's directory of users.
+  const std::string user = env("USER").value_or(env("LOGNAME").value_or(std::to_string(::geteuid())));
+  return fmt::format("{}@{}", user, names.nodename);
 }
 
 std::string cpu_model() {

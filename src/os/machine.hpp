@@ -15,6 +15,9 @@ std::uint64_t memory_limit();
 // Such as "linux-x86_64".
 std::string platform();
 
+// Such as "ada@laptop".
+std::string user_at_host();
+
 // As the maker names it, or "unknown".
 std::string cpu_model();
 

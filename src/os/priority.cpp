@@ -25,11 +25,15 @@ void parallel_for_in_background(std::size_t count, std::size_t max_threads,
                                 const std::function<void(std::size_t)>& body) {
   const std::size_t threads = std::min(count, max_threads);
   if (threads <= core_count()) return parallel_for(count, threads, body);
-  // On a new thread, because taking a priority back needs privileges.
-  std::async(std::launch::async, [&] {
-    give_way(static_cast<double>(threads) / static_cast<double>(core_count()));
+  // The work gets a new thread, because taking a priority back needs privileges.
+  const std::thread::id caller = std::this_thread::get_id();
+  ThreadPool background(1);
+  const auto work = [&] {
+    if (std::this_thread::get_id() != caller)
+      give_way(static_cast<double>(threads) / static_cast<double>(core_count()));
     parallel_for(count, threads, body);
-  }).get();
+  };
+  background.submit(work).get();
 }
 
 }  // namespace tonnage::os

@@ -3,7 +3,6 @@
 #include <array>
 #include <atomic>
 #include <csignal>
-#include <future>
 
 #include <fcntl.h>
 #include <poll.h>
@@ -12,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/text.hpp"
+#include "base/thread_pool.hpp"
 #include "os/process_tree.hpp"
 #include "os/signals.hpp"
 #include "os/supervisor.hpp"
@@ -70,10 +70,12 @@ public:
   }
 
   Outcome finish() {
-    auto forwarding = std::async(std::launch::async, [this] { forward_output(); });
+    auto forwarder = try_start_thread([this] { forward_to_the_end(); });
     // The report pipe closes when the supervisor exits, after the last descendant.
     while (report_.reader() >= 0) {
-      read_report();
+      const bool forwards_here = !forwarder && has_open_stream();
+      if (forwards_here) forward_once();
+      read_report(forwards_here ? 0 : poll_milliseconds);
       if (handler_failed_) end(Ending::signalled, SIGTERM);
       if (ended_) {
         stop_descendants();
@@ -85,7 +87,9 @@ public:
     all_exited_ = true;
     rusage usage{};
     ::wait4(std::exchange(supervisor_, 0), nullptr, 0, &usage);
-    forwarding.get();
+    if (!forwarder) forward_to_the_end();
+    forwarder.reset();
+    if (handler_failed_) std::rethrow_exception(handler_failure_);
     end(Ending::signalled, SIGKILL);  // nothing was reported only if the supervisor itself was killed
     outcome_.cpu_time = seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
     // The kernel's figure is for the largest single process, and misses no spike between samples.
@@ -94,37 +98,44 @@ public:
   }
 
 private:
-  void read_report() {
+  void read_report(int wait_milliseconds) {
     pollfd watched{report_.reader(), POLLIN};
     std::array<std::uint8_t, sizeof(EndReport)> message{};
-    if (::poll(&watched, 1, poll_milliseconds) <= 0 || report_.read(message).empty()) return;
+    if (::poll(&watched, 1, wait_milliseconds) <= 0 || report_.read(message).empty()) return;
     const auto report = load_unaligned<EndReport>(message.data());
     end(report.ending, report.code);
   }
 
-  void forward_output() {
-    std::vector<std::uint8_t> block(64 * kib);
-    // A process outside the tree may have been handed a pipe, so its end is not waited for.
-    while (out_.reader() >= 0 || err_.reader() >= 0) {
+  [[nodiscard]] bool has_open_stream() const { return out_.reader() >= 0 || err_.reader() >= 0; }
+
+  void forward_to_the_end() {
+    while (has_open_stream() && !handler_failed_) {
+      // A process outside the tree may have been handed a pipe, so its end is not waited for.
       const bool is_last_look = all_exited_;
-      std::array<pollfd, 2> watched{{{out_.reader(), POLLIN}, {err_.reader(), POLLIN}}};
-      if (::poll(watched.data(), watched.size(), poll_milliseconds) == 0 && is_last_look) return;
-      if (watched[0].revents != 0) forward(Stream::out, out_, block);
-      if (watched[1].revents != 0) forward(Stream::err, err_, block);
+      if (!forward_once() && is_last_look) return;
     }
   }
 
-  void forward(Stream stream, Pipe& pipe, MutableBytes block) {
-    const Bytes output = pipe.read(block);
-    if (output.empty()) return;
+  // Returns false when nothing came for a moment.
+  bool forward_once() {
+    std::array<pollfd, 2> watched{{{out_.reader(), POLLIN}, {err_.reader(), POLLIN}}};
+    if (::poll(watched.data(), watched.size(), poll_milliseconds) == 0) return false;
+    if (watched[0].revents != 0) forward(Stream::out, out_);
+    if (watched[1].revents != 0) forward(Stream::err, err_);
+    return true;
+  }
+
+  void forward(Stream stream, Pipe& pipe) {
+    const Bytes output = pipe.read(block_);
+    if (output.empty() || handler_failed_) return;
     last_output_ = Seconds::max();  // a command that waits for our reader is not silent
     try {
       on_output_(stream, text_of(output));
     } catch (const ReaderLeft&) {
       pipe.close_reader();
     } catch (...) {
+      handler_failure_ = std::current_exception();
       handler_failed_ = true;
-      throw;
     }
     last_output_ = clock_.elapsed();
   }
@@ -169,6 +180,7 @@ private:
   Pipe out_;
   Pipe err_;
   Pipe report_;
+  std::vector<std::uint8_t> block_ = std::vector<std::uint8_t>(64 * kib);
   Stopwatch clock_;
   pid_t supervisor_ = 0;
   Outcome outcome_;
@@ -176,6 +188,7 @@ private:
   bool asked_to_stop_ = false;
   std::atomic<bool> all_exited_ = false;
   std::atomic<bool> handler_failed_ = false;
+  std::exception_ptr handler_failure_;
   std::atomic<Seconds> last_output_{};
   Seconds next_sample_{0.05};
 };

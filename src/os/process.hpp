@@ -47,7 +47,7 @@ struct Outcome {
 // Thrown by an OutputHandler to close that stream, so that the command's next write meets a broken pipe.
 struct ReaderLeft {};
 
-// Called on a thread of its own, so the limits hold even while it blocks.
+// Called on a thread of its own if one can be started, so that the limits hold even while it blocks.
 using OutputHandler = std::function<void(Stream, std::string_view)>;
 
 // Runs `command` in a process group of its own. When it ends, times out or this program is interrupted,

@@ -10,7 +10,7 @@
 namespace tonnage::os {
 
 // Removed on destruction. It is locked while in use, so a later process can tell the leftovers of a
-// killed one from the directory of a live one.
+// killed one from the directory of a live one, also from another machine. It holds a file named .lock.
 class Scratch {
 public:
   // Creates `parent`/`prefix`XXXXXXXX.
@@ -32,10 +32,16 @@ public:
   void abandon() { lock_.reset(); }
 
 private:
-  Scratch(Path path, File lock) : path_(std::move(path)), lock_(std::move(lock)) {}
+  struct Lock {
+    File directory;  // the only lock that an older tonnage heeds before it clears /tmp
+    File file;
+  };
+
+  Scratch(Path path, Lock lock) : path_(std::move(path)), lock_(std::move(lock)) {}
+  static std::optional<Lock> try_lock(const Path& path);
 
   Path path_;
-  std::optional<File> lock_;
+  std::optional<Lock> lock_;
 };
 
 }  // namespace tonnage::os

@@ -33,6 +33,10 @@ bool write_stream(Stream stream, std::string_view text) {
   return true;
 }
 
+bool flush_stream(Stream stream) {
+  return flush_descriptor(descriptor_of(stream)) || errno == EBADF;
+}
+
 bool is_terminal(Stream stream) {
   return ::isatty(descriptor_of(stream)) != 0;
 }

@@ -10,6 +10,9 @@ namespace tonnage::os {
 // Unbuffered. Returns false when the stream is closed or full, or stalls after a signal.
 bool write_stream(Stream stream, std::string_view text);
 
+// Returns false when the stream is a file, and what was written to it has not arrived.
+[[nodiscard]] bool flush_stream(Stream stream);
+
 bool is_terminal(Stream stream);
 
 }  // namespace tonnage::os

@@ -2,13 +2,14 @@
 
 #include "base/text.hpp"
 #include "ci/console.hpp"
+#include "inspect/data_files.hpp"
 #include "os/directory.hpp"
 #include "os/signals.hpp"
 #include "pipeline/determinism.hpp"
-#include "pipeline/input_key.hpp"
 #include "pipeline/requirements.hpp"
 #include "pipeline/transfers.hpp"
 #include "store/commit.hpp"
+#include "store/credential_check.hpp"
 
 namespace tonnage::pipeline {
 namespace {
@@ -48,8 +49,11 @@ bool CellRun::admit() {
 void CellRun::produce() {
   record().started = record().provenance.time = now();
   try {
-    recording_.attempt_with_retries(cell_.settings.retries, [this] { return attempt(); });
-    if (cached_figures_) record().status = Status::cached;
+    recording_.attempt_with_retries(cell_.settings.retries,
+                                    [this] { return as_error([this] { return attempt(); }); });
+    if (cache_hit_)
+      std::tie(record().status, record().findings, record().budget_seconds) =
+          std::tie(cache_hit_->status, cache_hit_->findings, cache_hit_->budget_seconds);
   } catch (const Interrupted&) {
     record().status = Status::cancelled;
   } catch (const Error& error) {
@@ -67,8 +71,7 @@ std::optional<Diagnosis> CellRun::attempt() {
   // After the setup, which may install the very tools and weights that the key is about.
   if (settings.cache) {
     try {
-      input_key_ = compute_input_key(
-          cell_, *workspace_, {options_.state_directory, options_.work_directory(), store_.location()});
+      inputs_ = read_own_inputs();
     } catch (const FailedFingerprint& failed) {
       Diagnosis diagnosis = diagnose(failed.step, settings, context_.failure_rules);
       diagnosis.message =
@@ -99,6 +102,11 @@ std::optional<Diagnosis> CellRun::list_outputs() {
   try {
     store::Source outputs = store::list_source(workspace_->out(), {.patterns = cell_.settings.outputs});
     if (outputs.files.empty()) throw Error(ErrorKind::failed, "it wrote no file to $OUT");
+    for (const inspect::DataFileUse& use : inspect::find_data_files(outputs)) {
+      if (use.is_met_by(outputs.tree)) continue;
+      throw Error(ErrorKind::failed, "{}, which is not among the outputs", use.describe())
+          .with_hint("write that file into \"$OUT\", and let `outputs` match it");
+    }
     record().bytes = outputs.tree.total_size();
     outputs_ = std::move(outputs);
     return std::nullopt;
@@ -113,53 +121,81 @@ std::optional<Diagnosis> CellRun::list_outputs() {
   }
 }
 
+Inputs CellRun::read_own_inputs() const {
+  return read_inputs(cell_, *workspace_,
+                     {options_.config_place,
+                      context_.runner.family,
+                      {options_.state_directory, options_.work_directory(), store_.location()}});
+}
+
+// The outputs may then be of the old inputs, of the new, or of both.
+void CellRun::drop_key_if_inputs_changed() {
+  std::string changes;
+  try {
+    changes = describe_changes(inputs_->state, read_own_inputs().state);
+  } catch (const FailedFingerprint& failed) {
+    changes = fmt::format("the fingerprint {} began to fail", quote(failed.script));
+  } catch (const Error& error) {
+    changes = error.what();
+  }
+  if (changes.empty()) return;
+  ci::say(fmt::format("{}: not cached, because while it ran {}", cell_.name, changes));
+  inputs_.reset();
+}
+
 // Any trouble here is only a miss.
 bool CellRun::use_cache() {
   const backend::Traffic before = store_.backend().traffic();
   try {
-    const auto hit = store::find_cached_export(store_, cell_.name, *input_key_);
+    const auto hit = store::find_cached_export(store_, cell_.name, inputs_->key);
     if (!hit)
       throw Error(ErrorKind::not_found, "{}",
-                  explain_miss(*input_key_, store::read_last_inputs(store_, cell_.name)));
+                  explain_miss(inputs_->key, store::read_last_inputs(store_, cell_.name)));
+    // The budgets may have changed since, and the new version has to say whether it meets them.
+    store::Record judged;
+    judged.status = Status::cached;
+    judge_budgets(judged, hit->figures, cell_.settings, recording_.read_series(store_));
     if (options_.keep_directory) pull_and_tell(store_, hit->root, kept_path(), {}, before);
     if (cell_.settings.upload) {
-      store::RootHeader header = hit->root.header;
-      header.provenance = record().provenance;
-      const auto committed = store::commit(store_, header, hit->root.tree).root;
+      store::RootHeader header = header_for(judged);
+      header.cutter = hit->root.header.cutter;
+      const std::uint64_t last_write = store::find_last_write(store_, cell_.name, header.provenance);
+      const auto committed = store::commit(store_, header, hit->root.tree, last_write).root;
       if (!committed) throw Error(ErrorKind::not_found, "its cached outputs are no longer stored");
-      store::cache_export(store_, *input_key_, *committed, hit->run, hit->figures);
+      store::cache_export(store_, inputs_->key, *committed, hit->run, hit->figures);
       record().stored = true;
     }
     describe_outputs(hit->root.tree);
     record().reason = fmt::format("cached: its inputs are as in run {}, which took {}", hit->run,
                                   format_duration(hit->figures.seconds));
-    cached_figures_ = hit->figures;
+    cache_hit_ = std::move(judged);
   } catch (const Error& error) {
     ci::say(fmt::format("{}: cache miss: {}{}", cell_.name, error.what(),
                         cell_.settings.upload ? "" : "; an export that is not uploaded is not cached"));
   }
-  if (cached_figures_) count_traffic(before);
-  return cached_figures_.has_value();
+  if (cache_hit_) count_traffic(before);
+  return cache_hit_.has_value();
 }
 
 std::optional<Error> CellRun::finish() {
   std::optional<Error> store_error;
   try {
     if (record().status == Status::missing || outputs_) os::check_interruption();
-    if (record().exported()) judge();
-    if (outputs_ && options_.check_determinism) record().findings.push_back(check_determinism());
-    if (outputs_) store_error = deliver();
+    if (outputs_) store_error = judge_and_deliver();
   } catch (const Interrupted&) {
+    if (outputs_ && !record().stored && keep_outputs(std::nullopt))
+      ci::say(
+          fmt::format("{}: the finished outputs are kept in {}", cell_.name, quote(kept_path().native())));
     if (!record().stored) record().status = Status::cancelled;
   }
   const bool was_store_at_fault = store_error.has_value();
-  recording_.announce(was_store_at_fault ? ""
+  recording_.conclude(was_store_at_fault ? ""
                                          : fmt::format("to run it alone: {} run --cells {}",
                                                        options_.invocation, shell_word(cell_.name)));
   try {
     const os::LastWords grace;
     // The plan already says which cells the config skips.
-    if (!cell_.is_skipped()) recording_.save(store_);
+    if (!cell_.is_skipped()) as_error([this] { recording_.save(store_); });
   } catch (const Error& error) {
     ci::report_error(fmt::format("the result of {} is not recorded: {}", cell_.name, error.what()),
                      error.hint());
@@ -171,16 +207,15 @@ std::optional<Error> CellRun::finish() {
 }
 
 void CellRun::judge() {
-  const store::Series series = recording_.read_series(store_);
-  judge_budgets(record(), cached_figures_.value_or(record()), cell_.settings, series);
-  if (cached_figures_) return;
+  const std::optional<store::Series> series = recording_.read_series(store_);
+  judge_budgets(record(), record(), cell_.settings, series);
   Reruns reruns{.head = [this] { return export_again(cell_, options_.directory); }};
   if (context_.base) {
     const auto own = std::ranges::find(options_.base_cells, cell_.name, &matrix::Cell::name);
     const matrix::Cell& base_cell = own != options_.base_cells.end() && !own->is_skipped() ? *own : cell_;
     reruns.base = [this, &base_cell] { return export_again(base_cell, *context_.base); };
   }
-  judge_time(record(), cell_.settings, series, reruns);
+  judge_time(record(), cell_.settings, series.value_or(store::Series()), reruns);
 }
 
 // Outside the record. Returns the step that failed, or else the last.
@@ -226,51 +261,78 @@ store::Finding CellRun::check_determinism() {
 }
 
 // An export may have taken an hour, so whatever goes wrong here, its outputs are not thrown away.
-std::optional<Error> CellRun::deliver() {
-  std::optional<Error> failure;
+std::optional<Error> CellRun::judge_and_deliver() {
   try {
-    if (cell_.settings.upload) {
-      upload();
-    } else {
+    as_error([this] {
+      if (inputs_ && cell_.settings.upload) drop_key_if_inputs_changed();
+      judge();
+      if (options_.check_determinism) record().findings.push_back(check_determinism());
+      if (cell_.settings.upload) return upload();
       describe_outputs(store::digest_source(*outputs_));
-    }
-  } catch (const Error& error) {
-    failure = error;
-  }
-  if (!failure && !options_.keep_directory) return std::nullopt;
-  try {
-    if (!options_.keep_directory) os::remove_tree(kept_path());
-    mention_others(kept_path(), workspace_->move_outputs(*outputs_, kept_path()));
-  } catch (const Error& error) {
-    recording_.fail(diagnosis_of(failure ? error.within(failure->what()) : error, "keep", "upload"));
+    });
+  } catch (const store::HoldsCredential& refusal) {
+    if (!keep_outputs(refusal)) return std::nullopt;
+    const Error error = refusal.with_hint(
+        "the outputs are kept in {}; take the secret out, or leave that file out of `outputs`",
+        quote(kept_path().native()));
+    recording_.fail(diagnosis_of(error, "secret", "upload"));
+    return std::nullopt;
+  } catch (const Error& failure) {
+    if (!keep_outputs(failure)) return failure;
+    const Error error =
+        failure.with_hint("{}{}the outputs are kept; to finish the upload, run\n  {}", failure.hint(),
+                          failure.hint().empty() ? "" : "\n  ", upload_command());
+    recording_.fail(diagnosis_of(error, "upload", "upload"));
     return failure;
   }
-  if (!failure) return std::nullopt;
-  const store::Provenance& provenance = record().provenance;
-  Diagnosis diagnosis = diagnosis_of(*failure, "upload", "upload");
-  diagnosis.hint = fmt::format(
-      "{}{}the outputs are kept; to finish the upload, run\n  tonnage push --store {} --run {} --scope {} -- "
-      "{} {}",
-      failure->hint(), failure->hint().empty() ? "" : "\n  ", shell_word(store_.location()),
-      shell_word(provenance.run), shell_word(store_.scope()), shell_word(cell_.name),
-      shell_word(std::filesystem::absolute(kept_path()).native()));
-  recording_.fail(diagnosis);
-  return failure;
+  if (options_.keep_directory) keep_outputs(std::nullopt);
+  return std::nullopt;
+}
+
+// Returns whether they were moved. If not, the cell has failed, and its message starts with `reason`.
+bool CellRun::keep_outputs(const std::optional<Error>& reason) {
+  try {
+    const os::LastWords grace;
+    if (!options_.keep_directory) os::remove_tree(kept_path());
+    mention_others(kept_path(), workspace_->move_outputs(*outputs_, kept_path()));
+    return true;
+  } catch (const Error& error) {
+    recording_.fail(diagnosis_of(reason ? error.within(reason->what()) : error, "keep", "upload"));
+    return false;
+  }
+}
+
+// It stores the version that this cell would have, on whatever machine it is run.
+std::string CellRun::upload_command() const {
+  const store::RootHeader header = header_for(recording_.record());
+  const std::uint32_t attempt = header.provenance.attempt;
+  return fmt::format("{}tonnage push --store {} --run {} --scope {} --runner {}{} -- {} {}",
+                     attempt > 1 ? fmt::format("TONNAGE_ATTEMPT={} ", attempt) : "",
+                     shell_word(store_.location()), shell_word(header.provenance.run),
+                     shell_word(store_.scope()), shell_word(header.writer.runner),
+                     header.is_good() ? "" : " --failed-budget " + shell_word(header.failed_budget),
+                     shell_word(cell_.name), shell_word(std::filesystem::absolute(kept_path()).native()));
 }
 
 void CellRun::upload() {
   const backend::Traffic before = store_.backend().traffic();
   const Timestamp started = now();
-  const store::Pushed pushed = push_and_tell(store_, cell_.name, *outputs_, record().provenance, before);
+  const store::Pushed pushed = push_and_tell(store_, header_for(record()), *outputs_, before);
   record().stored = true;
   record().phases.push_back({"upload", started, now() - started});
   count_traffic(before);
   describe_outputs(pushed.tree);
   // A slow export stays out, or re-running the job would hide it.
   const bool is_suspect = std::ranges::count(record().findings, "regression", &store::Finding::kind) > 0;
-  if (input_key_ && record().status == Status::passed && !is_suspect) {
-    store::cache_export(store_, *input_key_, pushed.root, record().provenance.run, record());
-  }
+  if (inputs_ && record().status == Status::passed && !is_suspect)
+    store::cache_export(store_, inputs_->key, pushed.root, record().provenance.run, record());
+}
+
+store::RootHeader CellRun::header_for(const store::Record& judged) const {
+  return {.name = cell_.name,
+          .provenance = recording_.record().provenance,
+          .writer = context_.writer,
+          .failed_budget = failed_budget_of(judged)};
 }
 
 void CellRun::count_traffic(const backend::Traffic& since) {

@@ -4,15 +4,15 @@
 #include <optional>
 
 #include "matrix/cells.hpp"
+#include "pipeline/input_key.hpp"
 #include "pipeline/judge.hpp"
 #include "pipeline/recording.hpp"
-#include "pipeline/workspace.hpp"
-#include "store/export_cache.hpp"
 
 namespace tonnage::pipeline {
 
 struct RunOptions {
   os::Path directory;        // where commands run
+  os::Path config_place;     // see ci::place_in_repository
   os::Path state_directory;  // for logs, scratch, and outputs that could not be uploaded
   std::optional<os::Path> keep_directory;
   std::size_t jobs = 1;
@@ -52,13 +52,18 @@ private:
   std::optional<Diagnosis> attempt();
   std::optional<Diagnosis> run_phase(const std::string& phase, const std::string& script);
   std::optional<Diagnosis> list_outputs();
+  [[nodiscard]] Inputs read_own_inputs() const;
   bool use_cache();
+  void drop_key_if_inputs_changed();
   Step repeat(const Workspace& workspace, std::initializer_list<PhaseScript> scripts);
   std::optional<store::Figures> export_again(const matrix::Cell& cell, const os::Path& directory);
   void judge();
   store::Finding check_determinism();
-  std::optional<Error> deliver();
+  std::optional<Error> judge_and_deliver();
   void upload();
+  bool keep_outputs(const std::optional<Error>& reason);
+  [[nodiscard]] std::string upload_command() const;
+  [[nodiscard]] store::RootHeader header_for(const store::Record& judged) const;
   void count_traffic(const backend::Traffic& since);
   void describe_outputs(const store::Tree& tree);
   [[nodiscard]] os::Path kept_path() const;
@@ -71,8 +76,8 @@ private:
   Transcript transcript_;
   std::optional<Workspace> workspace_;
   std::optional<store::Source> outputs_;
-  std::optional<store::InputKey> input_key_;
-  std::optional<store::Figures> cached_figures_;
+  std::optional<Inputs> inputs_;            // while the outputs may be cached under them
+  std::optional<store::Record> cache_hit_;  // as judged
 };
 
 }  // namespace tonnage::pipeline

@@ -20,6 +20,7 @@ struct Runner {
 struct Context {
   store::Provenance provenance;
   Runner runner;
+  store::Identity writer;
   matrix::FailureRules failure_rules;
   bool timestamps = false;       // on each line of output
   std::optional<os::Path> base;  // the working directory's counterpart in a base checkout

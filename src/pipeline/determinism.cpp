@@ -1,6 +1,5 @@
 #include "pipeline/determinism.hpp"
 
-#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "ci/console.hpp"
 #include "inspect/difference.hpp"
@@ -14,7 +13,7 @@ store::Finding determinism_finding(store::Level level, std::optional<double> new
           .level = level,
           .measure = "new_bytes",
           .actual = new_bytes,
-          .message = mask_secrets(message)};
+          .message = std::string(message)};
 }
 
 }  // namespace

@@ -12,12 +12,27 @@ struct FailedFingerprint {
   Step step;
 };
 
+// What the key needs to know besides the cell.
+struct KeySetting {
+  os::Path config_place;      // see ci::place_in_repository
+  std::string runner_family;  // a named class may stand for a GPU, which the platform does not show
+  std::vector<os::Path> excluded;
+};
+
+struct Inputs {
+  store::InputKey key;
+  // By part of the key. It also holds each file's time, so that an edit shows even if it was undone.
+  std::map<std::string, std::string> state;
+};
+
 // Reads the inputs and runs the fingerprint commands. Throws FailedFingerprint, or an Error if an input
 // matches no file.
-store::InputKey compute_input_key(const matrix::Cell& cell, const Workspace& workspace,
-                                  const std::vector<os::Path>& excluded);
+Inputs read_inputs(const matrix::Cell& cell, const Workspace& workspace, const KeySetting& setting);
 
-// Such as "input export.py changed".
+// Such as "input export.py changed". Empty if nothing did.
+std::string describe_changes(const std::map<std::string, std::string>& before,
+                             const std::map<std::string, std::string>& after);
+
 std::string explain_miss(const store::InputKey& key, const std::optional<store::InputKey>& last);
 
 }  // namespace tonnage::pipeline

@@ -49,10 +49,23 @@ void add_finding(store::Record& record, Finding finding) {
 
 // Returns a finding, unless the measure is known to be within its limit.
 std::optional<Finding> check_limit(Finding finding, const matrix::Limit& limit, const matrix::Buffer& buffer,
-                                   const std::vector<Sample>& baseline, store::Record& record) {
+                                   const Figures& figures, const std::optional<store::Series>& series,
+                                   store::Record& record) {
   const std::string& measure = finding.measure;
+  const std::vector<Sample> baseline = series && !limit.value ? series->baseline() : std::vector<Sample>();
   const std::size_t sample_count = history_of(baseline, measure).size();
   finding.limit = limit.value;
+  if (const auto bad = figures.bad_metrics.find(measure); bad != figures.bad_metrics.end()) {
+    finding.actual.reset();
+    finding.message =
+        fmt::format("{} was {}, which is not one finite number", printable(measure), quote(bad->second));
+    return finding;
+  }
+  if (!limit.value && !series) {
+    finding.message =
+        fmt::format("the automatic {} budget cannot be checked without its history", printable(measure));
+    return finding;
+  }
   if (!finding.actual) {
     finding.message = fmt::format("{} has a budget, and the export never printed it", printable(measure));
     return finding;
@@ -161,18 +174,25 @@ std::optional<Finding> find_regression(const store::Record& record, const matrix
 }  // namespace
 
 void judge_budgets(store::Record& record, const Figures& figures, const matrix::Settings& settings,
-                   const store::Series& series) {
-  const std::vector<Sample> baseline = series.baseline();
+                   const std::optional<store::Series>& series) {
   for (const auto& [measure, limits] : settings.budget) {
     for (const auto& [level, limit] :
          {std::pair(Level::fail, limits.fail), std::pair(Level::warn, limits.warn)}) {
       const Finding draft{"budget", level, measure, measured(figures, measure)};
       const auto finding =
-          limit ? check_limit(draft, *limit, settings.buffer, baseline, record) : std::nullopt;
+          limit ? check_limit(draft, *limit, settings.buffer, figures, series, record) : std::nullopt;
       if (finding) add_finding(record, *finding);
       if (finding && finding->level == Level::fail) break;
     }
   }
+}
+
+std::string failed_budget_of(const store::Record& record) {
+  const auto failed = std::ranges::find_if(record.findings, [](const Finding& finding) {
+    return finding.level == Level::fail && finding.measure != matrix::time_measure &&
+           finding.measure != matrix::memory_measure;
+  });
+  return failed != record.findings.end() ? failed->message : "";
 }
 
 void judge_time(store::Record& record, const matrix::Settings& settings, const store::Series& series,

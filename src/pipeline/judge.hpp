@@ -19,9 +19,14 @@ struct Reruns {
   Rerun base;  // unset without a base checkout
 };
 
-// Adds findings on `figures` to the record, and makes it over_budget if one fails.
+// Adds findings on `figures` to the record, and makes it over_budget if one fails. `series` is empty if the
+// history could not be read, and no automatic limit is then met.
 void judge_budgets(store::Record& record, const store::Figures& figures, const matrix::Settings& settings,
-                   const store::Series& series);
+                   const std::optional<store::Series>& series);
+
+// The finding, if any, that makes the outputs themselves bad. A slow or hungry export still made a good
+// model.
+std::string failed_budget_of(const store::Record& record);
 
 // The same for regressions and creep, on the record's own figures.
 void judge_time(store::Record& record, const matrix::Settings& settings, const store::Series& series,

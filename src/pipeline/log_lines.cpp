@@ -5,6 +5,7 @@
 
 #include <re2/re2.h>
 
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 
 namespace tonnage::pipeline {
@@ -52,10 +53,17 @@ bool follows_another(const Lines& lines, const Traceback& traceback) {
 
 }  // namespace
 
-Lines visible_lines(std::string_view output) {
-  static const RE2 escape_sequence(R"(\x1b\[[0-9;?]*[A-Za-z])", RE2::Latin1);
+std::string without_colours(std::string_view output) {
   std::string plain(output);
+  if (output.find('\x1b') == std::string_view::npos) return plain;
+  static const RE2 escape_sequence(R"(\x1b\[[0-9;?]*[A-Za-z])", RE2::Latin1);
   RE2::GlobalReplace(&plain, escape_sequence, "");
+  return plain;
+}
+
+Lines visible_lines(std::string_view output) {
+  // Removing the colours can join the halves of a secret, and the cut below could leave half of one.
+  std::string plain = mask_secrets(without_colours(output));
   std::ranges::replace(plain, '\t', ' ');
   Lines lines;
   for (std::string_view line : split(plain, '\n')) {

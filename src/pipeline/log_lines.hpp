@@ -8,6 +8,8 @@ namespace tonnage::pipeline {
 
 using Lines = std::vector<std::string>;
 
+std::string without_colours(std::string_view output);
+
 // As a terminal would show them: without colours, overwritten progress bars or blank lines. Each is
 // printable and of bounded length.
 Lines visible_lines(std::string_view output);

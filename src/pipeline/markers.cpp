@@ -1,29 +1,42 @@
 #include "pipeline/markers.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <re2/re2.h>
 
+#include "base/secrets.hpp"
 #include "base/text.hpp"
+#include "pipeline/log_lines.hpp"
 
 namespace tonnage::pipeline {
 namespace {
 
 // History keeps them for every run.
 constexpr std::size_t most_sections = 32;
-constexpr std::size_t longest_section_name = 80;
+constexpr std::size_t longest_kept_text = 80;
 
-// The number in "NAME: 1,234.5" or "NAME=1234.5".
-std::optional<double> number_after(std::string_view line, const std::string& name) {
-  const std::size_t at = line.find(name);
-  if (at == std::string_view::npos) return std::nullopt;
-  if (at > 0 && (std::isalnum(static_cast<unsigned char>(line[at - 1])) != 0 || line[at - 1] == '_'))
-    return std::nullopt;
-  static const RE2 number(R"(^["']?[\s:=]+(-?\d+(?:,\d{3})*(?:\.\d+)?(?:[eE][-+]?\d+)?))", RE2::Latin1);
-  std::string digits;
-  if (!RE2::PartialMatch(line.substr(at + name.size()), number, &digits)) return std::nullopt;
-  std::erase(digits, ',');
-  return parse_number(digits);
+bool is_word_character(unsigned char c) {
+  return std::isalnum(c) != 0 || c == '_';
+}
+
+// All that looks like a number in ": 1,234.5", "=nan" or "': tensor(0.5)", which follow a metric's name.
+std::optional<std::string> printed_value(std::string_view after_name) {
+  static const RE2 value(
+      R"(^["']?[\s:=]+(?:["']|tensor\(|array\(|np\.\w+\()?)"
+      R"(([-+]?(?i:(?:nan|inf|infinity)\b|0x[0-9a-f]+|\.?\d+(?:[.,_]\d+)*(?:\.?e[-+]?\d+)?)))",
+      RE2::Latin1);
+  std::string printed;
+  return RE2::PartialMatch(after_name, value, &printed) ? std::optional(printed) : std::nullopt;
+}
+
+// Empty unless it is one finite number. A comma may only part thousands: "0,5" could be a half or a list.
+std::optional<double> parse_metric(std::string printed) {
+  static const RE2 number(R"([-+]?(?:\d*|[1-9]\d*(?:[,_]\d{3})+)(?:\.\d*)?(?:[eE][-+]?\d+)?)");
+  if (!RE2::FullMatch(printed, number)) return std::nullopt;
+  std::erase_if(printed, [](char c) { return c == ',' || c == '_'; });
+  const double value = std::strtod(printed.c_str(), nullptr);
+  return std::isfinite(value) ? std::optional(value) : std::nullopt;
 }
 
 }  // namespace
@@ -33,33 +46,62 @@ void Markers::read_line(std::string_view line) {
   line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
   if (line.starts_with(group)) {
     close_section();
-    open_section_ = printable(trim(line.substr(group.size(), longest_section_name)));
+    open_section_ = trim(line.substr(group.size()));
     in_section_ = {};
   } else if (line.starts_with("::endgroup::")) {
     close_section();
   }
-  for (const std::string& name : metric_names_) {
-    // A budget is for the peak, so of several the largest counts.
-    if (const auto value = number_after(line, name)) {
-      double& largest = metrics_.emplace(name, *value).first->second;
-      largest = std::max(largest, *value);
-    }
-  }
+  if (!metric_names_.empty()) read_metrics(without_colours(line), SIZE_MAX);
+}
+
+std::string Markers::read_start_of_line(std::string_view start) {
+  constexpr std::size_t room_for_a_value = 2 * kib;
+  const std::string plain = without_colours(start);
+  const std::size_t cut = plain.size() - std::min(plain.size(), room_for_a_value);
+  if (cut == 0) return plain;
+  read_metrics(plain, cut);
+  // The first character says only whether a name that follows it starts a word.
+  return (is_word_character(plain[cut - 1]) ? "_" : ",") + plain.substr(cut);
 }
 
 void Markers::finish(store::Figures& figures) {
   close_section();
-  figures.sections = std::move(sections_);
-  figures.metrics = std::move(metrics_);
+  // Masking comes last, since a secret may be declared after it was printed, and before the cut, which
+  // could leave half of one.
+  for (store::Section& section : found_.sections)
+    section.name = printable(mask_secrets(section.name).substr(0, longest_kept_text));
+  figures.sections = std::move(found_.sections);
+  figures.metrics = std::move(found_.metrics);
+  figures.bad_metrics = std::move(found_.bad_metrics);
+}
+
+void Markers::read_metrics(std::string_view text, std::size_t names_before) {
+  for (const std::string& name : metric_names_) {
+    for (std::size_t at = text.find(name); at < names_before; at = text.find(name, at + 1)) {
+      if (at > 0 && is_word_character(text[at - 1])) continue;
+      if (const auto printed = printed_value(text.substr(at + name.size()))) add_value(name, *printed);
+    }
+  }
+}
+
+void Markers::add_value(const std::string& name, const std::string& printed) {
+  if (const auto value = parse_metric(printed)) {
+    // A budget is for the peak, so of several the largest counts.
+    double& largest = found_.metrics.emplace(name, *value).first->second;
+    largest = std::max(largest, *value);
+  } else {
+    found_.bad_metrics.emplace(name, printed.substr(0, longest_kept_text));
+  }
 }
 
 void Markers::close_section() {
   const auto name = std::exchange(open_section_, std::nullopt);
   if (!name) return;
-  if (const auto same = std::ranges::find(sections_, *name, &store::Section::name); same != sections_.end()) {
+  std::vector<store::Section>& sections = found_.sections;
+  if (const auto same = std::ranges::find(sections, *name, &store::Section::name); same != sections.end()) {
     same->seconds += in_section_.elapsed();
-  } else if (sections_.size() < most_sections) {
-    sections_.push_back({*name, in_section_.elapsed()});
+  } else if (sections.size() < most_sections) {
+    sections.push_back({*name, in_section_.elapsed()});
   }
 }
 

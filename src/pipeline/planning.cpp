@@ -12,8 +12,9 @@ void open_run(store::Store& store, store::Provenance& provenance) {
 }
 
 void declare_cells(const store::Store& store, const store::Provenance& provenance,
-                   const std::vector<matrix::Cell>& cells, bool running) {
-  store::Plan plan{provenance.attempt, running};
+                   const std::vector<matrix::Cell>& cells, const std::optional<Runner>& runner) {
+  store::Plan plan{provenance.attempt, runner.has_value()};
+  if (runner) std::tie(plan.runner_family, plan.job) = std::tie(runner->family, provenance.job);
   for (const matrix::Cell& cell : cells)
     plan.cells.push_back({cell.name, cell.model, cell.config, cell.settings.skip});
   store::write_plan(store, provenance.run, plan);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "matrix/cells.hpp"
+#include "pipeline/context.hpp"
 #include "store/runs.hpp"
 
 namespace tonnage::pipeline {
@@ -12,9 +13,11 @@ namespace tonnage::pipeline {
 // the store's credentials before a long export.
 void open_run(store::Store& store, store::Provenance& provenance);
 
-// From here on, `summary` shows a cell that never reports as missing.
+// From here on, `summary` shows a cell that never reports as missing. `runner` is given by the machine that
+// is about to run them.
 void declare_cells(const store::Store& store, const store::Provenance& provenance,
-                   const std::vector<matrix::Cell>& cells, bool running);
+                   const std::vector<matrix::Cell>& cells,
+                   const std::optional<Runner>& runner = std::nullopt);
 
 // Balanced by recorded time. Every caller in one run gets the same split, though history changes between
 // their calls; without a run, the split is only a preview.

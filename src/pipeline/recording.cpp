@@ -1,6 +1,5 @@
 #include "pipeline/recording.hpp"
 
-#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "ci/console.hpp"
 #include "os/signals.hpp"
@@ -81,27 +80,23 @@ void Recording::attempt_with_retries(int retries, const std::function<std::optio
 
 void Recording::fail(const Diagnosis& diagnosis) {
   record_.status = diagnosis.timed_out ? Status::timed_out : Status::failed;
-  // The output was masked as it came, but removing its colours can join the halves of a secret.
-  Diagnosis masked = diagnosis;
-  masked.message = mask_secrets(masked.message);
-  if (masked.identity) masked.identity = mask_secrets(*masked.identity);
-  for (std::string& line : masked.evidence) line = mask_secrets(line);
-  record_.failure = {masked.cause, masked.phase, masked.message,
-                     signature_of(masked, record_.model, record_.config), masked.evidence};
-  record_.log_tail = mask_secrets(join(masked.log_tail, "\n"));
-  hint_ = masked.hint;
+  record_.failure = {diagnosis.cause, diagnosis.phase, diagnosis.message,
+                     signature_of(diagnosis, record_.model, record_.config), diagnosis.evidence};
+  record_.log_tail = join(diagnosis.log_tail, "\n");
+  hint_ = diagnosis.hint;
 }
 
-store::Series Recording::read_series(const store::Store& store) const {
+std::optional<store::Series> Recording::read_series(const store::Store& store) const {
   try {
     return store::read_series(store, record_.name, record_.runner);
   } catch (const Error& error) {
     ci::warn(fmt::format("{} is judged without its history: {}", record_.name, error.what()));
-    return {};
+    return std::nullopt;
   }
 }
 
-void Recording::announce(const std::string& how_to_repeat) const {
+void Recording::conclude(const std::string& how_to_repeat) {
+  mask_secrets_in(record_);
   if (record_.exported()) return announce_success(record_);
   if (record_.status == Status::skipped)
     return ci::say(fmt::format("{}: skipped: {}", record_.name, printable(record_.reason)));

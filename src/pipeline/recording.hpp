@@ -16,6 +16,7 @@ public:
             const std::string& config = "");
 
   [[nodiscard]] store::Record& record() { return record_; }
+  [[nodiscard]] const store::Record& record() const { return record_; }
 
   // The step named "export" gives the record its figures.
   void add(const Step& step);
@@ -26,13 +27,14 @@ public:
 
   void fail(const Diagnosis& diagnosis);
 
-  // This name's history on this runner class. If that cannot be read, it says so and gives none.
-  [[nodiscard]] store::Series read_series(const store::Store& store) const;
+  // This name's history on this runner class. If that cannot be read, it says so and is empty.
+  [[nodiscard]] std::optional<store::Series> read_series(const store::Store& store) const;
 
-  // Says on the console how it went. `how_to_repeat` ends the hint of a failure.
-  void announce(const std::string& how_to_repeat = "") const;
+  // Masks the finished record, and says on the console how it went. `how_to_repeat` ends the hint of a
+  // failure.
+  void conclude(const std::string& how_to_repeat = "");
 
-  // Writes the record, and on main its history.
+  // Writes the concluded record, and on main its history.
   void save(const store::Store& store);
 
 private:

@@ -4,6 +4,7 @@
 
 #include <re2/re2.h>
 
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 
 namespace tonnage::pipeline {
@@ -42,7 +43,8 @@ void blank_name(std::string& text, const std::string& name, const std::string& r
 
 std::string signature_of(const Diagnosis& diagnosis, const std::string& model, const std::string& config) {
   constexpr std::size_t longest = 240;
-  std::string text = diagnosis.identity.value_or(diagnosis.message);
+  // A secret would no longer be recognised once its digits were blanked.
+  std::string text = mask_secrets(diagnosis.identity.value_or(diagnosis.message));
   blank_name(text, model, "<model>");
   blank_name(text, config, "<config>");
   for (const auto& [regex, replacement] : blanks()) RE2::GlobalReplace(&text, regex, replacement);

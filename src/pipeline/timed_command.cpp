@@ -3,20 +3,17 @@
 #include "ci/console.hpp"
 #include "os/signals.hpp"
 #include "pipeline/judge.hpp"
-#include "pipeline/planning.hpp"
 #include "pipeline/recording.hpp"
+#include "store/runs.hpp"
 
 namespace tonnage::pipeline {
 namespace {
 
-// Does `work`, and returns whether the store let it.
-bool or_warn(const std::string& name, const std::function<void()>& work) {
+void or_warn(const std::string& name, const std::function<void()>& work) {
   try {
     work();
-    return true;
   } catch (const Error& error) {
     ci::warn(fmt::format("the time of {} is not recorded: {}", name, error.what()));
-    return false;
   }
 }
 
@@ -32,7 +29,8 @@ void judge_command(Recording& recording, const TimedCommand& timed, const Contex
       return step.outcome.succeeded() ? std::optional(step.figures) : std::nullopt;
     };
   };
-  const store::Series series = store != nullptr ? recording.read_series(*store) : store::Series();
+  const store::Series series =
+      store != nullptr ? recording.read_series(*store).value_or(store::Series()) : store::Series();
   judge_budgets(recording.record(), recording.record(), timed.settings, series);
   judge_time(recording.record(), timed.settings, series,
              {rerun_in("."), context.base ? rerun_in(*context.base) : Rerun()});
@@ -44,13 +42,16 @@ store::Record time_command(const TimedCommand& timed, const Context& context,
                            const std::function<store::Store&()>& open_store) {
   Recording recording(context, timed.name);
   store::Record& record = recording.record();
-  Transcript transcript(timed.log, {.timestamps = context.timestamps, .pass_stdout = timed.pass_stdout});
+  Transcript transcript(
+      timed.log,
+      {.timestamps = context.timestamps, .passes_through = true, .pass_stdout = timed.pass_stdout});
   store::Store* store = nullptr;
-  bool store_failed = false;
-  const auto open = [&] {
-    if (store == nullptr && !store_failed)
-      store_failed = !or_warn(timed.name, [&] { store = &open_store(); });
-  };
+  // The run begins before the command, or a slow command would make it newer than runs that began meanwhile.
+  or_warn(timed.name, [&] {
+    open_store().prepare_for_writing();
+    store::join_run(open_store(), record.provenance);
+    store = &open_store();
+  });
   try {
     recording.attempt_with_retries(timed.settings.retries, [&]() -> std::optional<Diagnosis> {
       const Step step =
@@ -59,19 +60,17 @@ store::Record time_command(const TimedCommand& timed, const Context& context,
       return step.outcome.succeeded() ? std::nullopt
                                       : std::optional(diagnose(step, timed.settings, context.failure_rules));
     });
-    open();
     if (record.exported()) judge_command(recording, timed, context, store);
   } catch (const Interrupted&) {
     record.status = store::Status::cancelled;
   }
   record.log = transcript.log_path();
-  recording.announce();
+  recording.conclude();
 
   const os::LastWords grace;
-  open();
   if (store == nullptr) return record;
   or_warn(timed.name, [&] {
-    open_run(*store, record.provenance);
+    store::announce_run(*store, record.provenance);
     recording.save(*store);
   });
   return record;

@@ -19,7 +19,7 @@ struct TimedCommand {
   bool pass_stdout = true;
 };
 
-// The store is opened only once the command has ended, and a failure of it costs only a warning.
+// A failure of the store costs only a warning.
 store::Record time_command(const TimedCommand& timed, const Context& context,
                            const std::function<store::Store&()>& open_store);
 

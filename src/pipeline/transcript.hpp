@@ -5,9 +5,7 @@
 #include <vector>
 
 #include "matrix/settings.hpp"
-#include "os/process.hpp"
-#include "pipeline/log_file.hpp"
-#include "store/record.hpp"
+#include "pipeline/channel.hpp"
 
 namespace tonnage::pipeline {
 
@@ -20,12 +18,6 @@ struct Step {
   store::Figures figures;
   std::string tail;  // of its output
   bool kernel_killed_for_memory = false;
-};
-
-struct LineStyle {
-  std::string label;  // starts each line on the console, to tell cells that run together apart
-  bool timestamps = false;
-  bool pass_stdout = false;  // otherwise all output goes to standard error
 };
 
 class Transcript {

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "ci/console.hpp"
+#include "inspect/data_files.hpp"
 
 namespace tonnage::pipeline {
 namespace {
@@ -15,17 +16,22 @@ std::string describe_saving(std::uint64_t size, std::uint64_t moved) {
 
 }  // namespace
 
-store::Pushed push_and_tell(const store::Store& store, const std::string& name, const store::Source& source,
-                            const store::Provenance& provenance, const backend::Traffic& since) {
+store::Pushed push_and_tell(const store::Store& store, const store::RootHeader& header,
+                            const store::Source& source, const backend::Traffic& since) {
+  const std::string& name = header.name;
   const std::uint64_t size = source.tree.total_size();
-  for (const std::string& path : source.left_out)
-    ci::say(fmt::format("leaving out {}, which is tonnage's own", quote(path)));
+  for (const std::string& path : source.left_out) {
+    ci::say(fmt::format("leaving out {}, which is {} own", quote(path),
+                        os::Path(path).filename() == ".git" ? "Git's" : "tonnage's"));
+  }
+  for (const auto& [path, target] : source.from_outside)
+    ci::say(fmt::format("storing {} from outside the tree, as {}", quote(target), quote(path)));
   ci::say(fmt::format("pushing {} ({}, {}) to {}, run {}, scope {}", name,
                       count_of(source.tree.file_count(), "file"), format_size(size),
-                      printable(store.location()), provenance.run, store.scope()));
+                      printable(store.location()), header.provenance.run, store.scope()));
   const Stopwatch clock;
   ci::ProgressLine line("pushing " + name);
-  store::Pushed pushed = store::push(store, name, source, provenance, line.handler());
+  store::Pushed pushed = store::push(store, header, source, line.handler());
   const std::uint64_t sent = (store.backend().traffic() - since).sent_bytes;
   ci::say(fmt::format("pushed {} in {}: {} was new, sent {}, {}", name, format_duration(clock.elapsed()),
                       format_size(pushed.new_bytes), format_size(sent), describe_saving(size, sent)));
@@ -37,6 +43,7 @@ store::Pulled pull_and_tell(const store::Store& store, const store::Root& root, 
   const std::string& name = root.header.name;
   ci::say(fmt::format("pulling {} from run {}, scope {}", name, printable(root.header.provenance.run),
                       root.address.scope));
+  if (!options.only.empty()) inspect::require_data_files(store, root, options.only);
   const Stopwatch clock;
   ci::ProgressLine line("pulling " + name);
   store::Pulled pulled = store::pull(store, root, directory, options, line.handler());

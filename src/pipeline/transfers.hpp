@@ -7,8 +7,8 @@
 namespace tonnage::pipeline {
 
 // Each counts the store's traffic from `since`, so that the caller can include its own preparations.
-store::Pushed push_and_tell(const store::Store& store, const std::string& name, const store::Source& source,
-                            const store::Provenance& provenance, const backend::Traffic& since);
+store::Pushed push_and_tell(const store::Store& store, const store::RootHeader& header,
+                            const store::Source& source, const backend::Traffic& since);
 
 store::Pulled pull_and_tell(const store::Store& store, const store::Root& root, const os::Path& directory,
                             const store::PullOptions& options, const backend::Traffic& since);

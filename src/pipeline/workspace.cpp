@@ -37,6 +37,7 @@ Workspace::Workspace(const matrix::Cell& cell, os::Path directory, const os::Pat
       outputs_(created(parent), outputs_prefix),
       temporary_(short_temporary_directory(), temporary_prefix) {
   os::make_directories(out());
+  os::make_directories(temporary());
 }
 
 void Workspace::sweep(const os::Path& parent) {
@@ -47,7 +48,7 @@ void Workspace::sweep(const os::Path& parent) {
 os::Command Workspace::shell(const std::string& script) const {
   os::Environment variables = environment_of(cell_);
   variables["OUT"] = out();
-  if (!cell_.settings.env.contains("TMPDIR")) variables["TMPDIR"] = temporary_.path();
+  if (!cell_.settings.env.contains("TMPDIR")) variables["TMPDIR"] = temporary();
   // Found on our own PATH, since the cell may have replaced its.
   const std::string bash = os::find_program("bash", {}).value_or("bash");
   return {.arguments = {bash, "-e", "-o", "pipefail", "-c", "--", script, "bash"},
@@ -56,8 +57,8 @@ os::Command Workspace::shell(const std::string& script) const {
 }
 
 std::vector<std::string> Workspace::move_outputs(const store::Source& outputs, const os::Path& destination) {
-  std::vector<const store::Entry*> renamed;
-  try {
+  const auto move = [&] {
+    std::vector<const store::Entry*> renamed;
     std::vector<std::string> others = store::Target(destination, outputs.tree).others();
     os::make_directories(destination);
     for (const store::Entry& entry : outputs.tree.entries) {
@@ -74,6 +75,9 @@ std::vector<std::string> Workspace::move_outputs(const store::Source& outputs, c
     }
     for (const store::Entry* entry : renamed) os::rename(out() / entry->path, destination / entry->path);
     return others;
+  };
+  try {
+    return as_error(move);
   } catch (const Error& error) {
     outputs_.abandon();
     throw error.with_hint("until the next run, what was not moved is in {}", quote(out().native()));

@@ -29,6 +29,8 @@ public:
   std::vector<std::string> move_outputs(const store::Source& outputs, const os::Path& destination);
 
 private:
+  [[nodiscard]] os::Path temporary() const { return temporary_.path() / "t"; }
+
   const matrix::Cell& cell_;
   os::Path directory_;
   os::Scratch outputs_;

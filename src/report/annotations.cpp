@@ -33,6 +33,9 @@ Annotations annotations_of(const Summary& summary) {
   Annotations warnings;
   for (const FailureGroup& group : summary.failure_groups())
     errors.push_back({ci::Severity::error, group.title(), group.details()});
+  if (!summary.damage.empty())
+    errors.push_back(
+        {ci::Severity::error, count_of(summary.damage.size(), "damaged record"), join(summary.damage, "\n")});
   add_unfinished(summary, store::Status::missing, "never reported", errors);
   add_unfinished(summary, store::Status::cancelled, "cancelled", errors);
   for (const store::Record& cell : summary.cells) {

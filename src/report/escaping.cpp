@@ -1,30 +1,11 @@
 #include "report/escaping.hpp"
 
-#include <algorithm>
-
 #include "base/text.hpp"
 
 namespace tonnage::report {
-namespace {
-
-std::string replace_each(std::string_view text, std::string_view from, std::string_view to) {
-  std::string replaced;
-  replaced.reserve(text.size());
-  for (std::size_t at = 0; (at = text.find(from)) != std::string_view::npos;
-       text.remove_prefix(at + from.size())) {
-    replaced.append(text.substr(0, at)).append(to);
-  }
-  replaced += text;
-  return replaced;
-}
-
-}  // namespace
 
 std::string inert(std::string_view text) {
-  std::string line = replace_each(printable(text), "##[", R"(##\x5b)");
-  const auto first = std::ranges::find_if(line, [](unsigned char c) { return std::isgraph(c) != 0; });
-  if (std::string_view(first, line.end()).starts_with("::")) line.replace(first, first + 1, R"(\x3a)");
-  return line;
+  return defuse_commands(printable(text));
 }
 
 std::string inert_lines(std::string_view text) {
@@ -34,7 +15,8 @@ std::string inert_lines(std::string_view text) {
 }
 
 std::string inert_json(const Json& value) {
-  return replace_each(replace_each(dump(value), "<", R"(\u003c)"), "##[", R"(##\u005b)");
+  // Neither character has a meaning outside a string.
+  return replace_each(replace_each(dump(value), "<", R"(\u003c)"), "##", R"(#\u0023)");
 }
 
 std::string html_text(std::string_view text) {

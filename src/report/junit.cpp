@@ -97,7 +97,7 @@ std::string_view add_test_case(pugi::xml_node suite, const store::Record& cell, 
 std::string as_junit(const Summary& summary) {
   pugi::xml_document document;
   pugi::xml_node suites = document.append_child("testsuites");
-  const pugi::xml_node suite = suites.append_child("testsuite");
+  pugi::xml_node suite = suites.append_child("testsuite");
   // Viewers follow a test from run to run by its name, so the runner is in that only where it has to be.
   std::map<std::string_view, int> cases_of_name;
   for (const store::Record& cell : summary.cells) ++cases_of_name[cell.name];
@@ -107,9 +107,16 @@ std::string as_junit(const Summary& summary) {
     ++verdicts[add_test_case(suite, cell, cases_of_name[cell.name] > 1)];
     total += cell.seconds;
   }
+  for (const std::string& problem : summary.damage) {
+    pugi::xml_node test = suite.append_child("testcase");
+    set_attribute(test, "classname", "tonnage");
+    set_attribute(test, "name", fmt::format("damaged record {}", ++verdicts["damage"]));
+    set_attribute(test.append_child("error"), "message", problem);
+    ++verdicts["error"];
+  }
   for (pugi::xml_node node : {suites, suite}) {
     node.append_attribute("name") = "tonnage";
-    node.append_attribute("tests") = summary.cells.size();
+    node.append_attribute("tests") = summary.cells.size() + summary.damage.size();
     node.append_attribute("failures") = verdicts["failure"];
     node.append_attribute("errors") = verdicts["error"];
     if (node == suite) node.append_attribute("skipped") = verdicts["skipped"];

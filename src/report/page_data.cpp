@@ -44,9 +44,10 @@ Json trend_of(const std::string& measure, const store::Record& cell, const store
               bool is_measured, const Read& read) {
   Json values = Json::array();
   std::vector<double> baseline;
+  const std::size_t uncounted = history.baseline_start();
   for (const store::Sample& sample : history.samples) {
     const Json& value = values.emplace_back(read(sample));
-    if (!value.is_null() && !sample.rejected && sample.time >= history.accepted) baseline.push_back(value);
+    if (!value.is_null() && !sample.rejected && values.size() > uncounted) baseline.push_back(value);
   }
   Json trend = {{"measure", measure}, {"now", is_measured ? read(cell) : Json()}};
   trend["past"] = std::move(values);

@@ -125,11 +125,13 @@ std::string Summary::headline() const {
   for (const auto& [status, count] : counts) parts.push_back(fmt::format("{} {}", count, name_of(status)));
   const std::string bytes =
       exported > 0 ? fmt::format("; {} exported, {} sent", format_size(exported), format_size(sent)) : "";
-  return cells.empty() ? "no cells" : join(parts, ", ") + bytes;
+  if (!damage.empty()) parts.push_back(count_of(damage.size(), "damaged record"));
+  return parts.empty() ? "no cells" : join(parts, ", ") + bytes;
 }
 
 int Summary::exit_code() const {
   constexpr int over_budget = 3;
+  if (!damage.empty()) return static_cast<int>(ErrorKind::damaged);
   if (std::ranges::any_of(
           cells, [](const Record& cell) { return !cell.exported() && cell.status != Status::skipped; })) {
     return static_cast<int>(ErrorKind::failed);
@@ -162,7 +164,7 @@ Json as_json(const Summary& summary) {
                         {"baseline", group.baseline()},
                         {"cells", names_of(group.cells)}});
   }
-  return {{"run", summary.run}, {"cells", summary.cells}, {"failures", failures}};
+  return {{"run", summary.run}, {"cells", summary.cells}, {"failures", failures}, {"damage", summary.damage}};
 }
 
 }  // namespace tonnage::report

@@ -29,6 +29,7 @@ struct FailureGroup {
 struct Summary {
   std::string run;
   std::vector<store::Record> cells;
+  std::vector<std::string> damage;  // a message for each record or plan that could not be read
 
   [[nodiscard]] CellList all_cells() const;
 
@@ -43,7 +44,8 @@ struct Summary {
   // Such as "2 passed, 1 failed; 3.1 GB exported, 20 MB sent".
   [[nodiscard]] std::string headline() const;
 
-  // 1 if a cell failed, timed out, was cancelled or is missing; else 3 if one is over budget; else 0.
+  // 6 if a record is damaged, since it may have been of a failure. Else 1 if a cell failed, timed out, was
+  // cancelled or is missing; else 3 if one is over budget; else 0.
   [[nodiscard]] int exit_code() const;
 };
 

@@ -68,6 +68,7 @@ void Assembly::write(const std::vector<Run>& runs) {
     try {
       if (i == 0 || runs[i - 1].entry != entry) file = os::File::open_for_writing(target_.staged_path(entry));
       file->write_at(offset, bytes);
+      if (i + 1 == runs.size() || runs[i + 1].entry != entry) file->flush();
     } catch (const Error& error) {
       throw error.within(quote(target_.final_path(entry).native()));
     }

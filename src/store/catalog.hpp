@@ -2,46 +2,41 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "store/root.hpp"
+#include "store/choice.hpp"
 
 namespace tonnage::store {
 
-// The latest committed version: of the run that began last, then the highest attempt, then the last
-// write. With `run`, only that run counts. The reader's own scope comes before main.
-std::optional<Root> find_latest(const Store& store, const std::string& name,
-                                const std::optional<std::string>& run = std::nullopt);
-
-using RootFilter = std::function<bool(const RootHeader&)>;
-
-// The same, among the versions that `accepts`.
-std::optional<Root> find_latest_where(const Store& store, const std::string& name,
-                                      const std::optional<std::string>& run, const RootFilter& accepts);
-
-// The latest version of the same name from an earlier run, or else from main.
-std::optional<Root> find_previous(const Store& store, const Root& root);
-
-std::optional<Root> find_latest_in_scope(const Store& store, const std::string& scope,
-                                         const std::string& name);
-
-struct ListedArtifact {
-  RootAddress address;
-  RootHeader header;
+struct Found : Choice {
+  std::optional<Root> root;  // of the chosen version
 };
+
+// Makes the choice among the store's versions of `name`. `scopes` are by default all that the store may read.
+// A damaged root throws, and is never passed over for an older one.
+Found find_version(const Store& store, const std::string& name, const Wanted& wanted,
+                   std::vector<std::string> scopes = {});
+
+// The latest version from a run before that of `root`, or else main's.
+Found find_previous(const Store& store, const Root& root, const Identity& reader);
+
+// As find_current_versions, for the store's versions of `name`.
+std::set<std::string> find_current_versions(const Store& store, const std::string& name);
 
 // As the JSON output shows it.
-void to_json(Json& json, const ListedArtifact& artifact);
+void to_json(Json& json, const StoredVersion& version);
 
 struct Listing {
-  std::vector<ListedArtifact> artifacts;  // by name, then with the latest first
-  std::vector<std::string> damage;        // a message for each root that could not be read
+  std::vector<StoredVersion> artifacts;  // by name, then with the latest first
+  std::vector<std::string> damage;       // a message for each root that could not be read
 };
 
-enum class Versions { latest, all };
+// Every version, or those of one run.
+Listing list_all_versions(const Store& store, const std::optional<std::string>& run = std::nullopt);
 
-Listing list_artifacts(const Store& store, Versions versions,
-                       const std::optional<std::string>& run = std::nullopt);
+// The version of each name that a read would take. Where a reader would have to pick, it lists the variants.
+Listing list_chosen_versions(const Store& store, const Wanted& wanted);
 
 }  // namespace tonnage::store

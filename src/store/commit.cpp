@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "store/hints.hpp"
 
@@ -55,9 +56,10 @@ PackCheck check_packs(const Store& store, const std::vector<PackRef>& packs) {
 
 // Empty when the name had to be given up. A create that is still in flight could revive the root after a
 // collector removed it, with the very version that our swap expects.
-std::optional<Root> create_pending(const Store& store, RootHeader header, const Tree& tree) {
+std::optional<Root> create_pending(const Store& store, RootHeader header, const Tree& tree,
+                                   std::uint64_t last_write) {
   header.state = RootState::pending;
-  const RootAddress address{store.scope(), header.name, make_root_id(header.provenance)};
+  const RootAddress address{store.scope(), header.name, make_root_id(header.provenance, last_write)};
   const std::string body = encode_root_body(header, tree);
   const auto created = store.backend().put_if(address.key(), bytes_of(seal(header, body)), {});
   if (created.version && !created.in_doubt) return Root{address, header, tree, *created.version};
@@ -67,11 +69,14 @@ std::optional<Root> create_pending(const Store& store, RootHeader header, const 
 
 }  // namespace
 
-CommitResult commit(const Store& store, RootHeader header, const Tree& tree) {
+CommitResult commit(const Store& store, RootHeader header, const Tree& tree, std::uint64_t last_write) {
   header.pinned = false;
   header.revision = 0;
+  // A header must stay small enough to be read alone.
+  constexpr std::size_t longest_failed_budget = 256;
+  header.failed_budget = printable(mask_secrets(header.failed_budget).substr(0, longest_failed_budget));
   for (int attempt = 0; attempt < max_protocol_attempts; ++attempt) {
-    auto root = create_pending(store, header, tree);
+    auto root = create_pending(store, header, tree, last_write++);
     if (!root) continue;
     PackCheck check = check_packs(store, tree.packs);
     if (!check.lost.empty()) {

@@ -122,10 +122,11 @@ template <typename Document>
 std::vector<Document> read_documents(const Store& store, const std::function<std::vector<Key>()>& list,
                                      std::vector<std::string>* damage = nullptr) {
   std::vector<Document> documents;
+  std::vector<std::string> errors;
   with_relisting([&] {
     const std::vector<Key> listed = list();
     std::vector<std::optional<Document>> read(listed.size());
-    std::vector<std::string> errors(listed.size());
+    errors.assign(listed.size(), "");
     parallel_for(listed.size(), store.backend().concurrency(), [&](std::size_t i) {
       try {
         read[i] = read_document<Document>(store, listed[i]);
@@ -139,10 +140,9 @@ std::vector<Document> read_documents(const Store& store, const std::function<std
       if (document) documents.push_back(*std::move(document));
     }
     std::erase(errors, "");
-    if (documents.size() + errors.size() < listed.size()) return false;
-    if (damage != nullptr) damage->insert(damage->end(), errors.begin(), errors.end());
-    return true;
+    return documents.size() + errors.size() == listed.size();
   });
+  if (damage != nullptr) damage->insert(damage->end(), errors.begin(), errors.end());
   return documents;
 }
 

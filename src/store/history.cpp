@@ -1,6 +1,7 @@
 #include "store/history.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/text.hpp"
 #include "store/document.hpp"
@@ -40,12 +41,36 @@ std::optional<Series> parse_window(std::string_view document, Timestamp end, std
       [&] { return parse_stored("a series", [&] { return std::optional(parsed.get<Series>()); }); });
 }
 
+// Whether `earlier` measured the same change, and so raises no limit that accepting `latest` would not.
+bool is_like(const Sample& earlier, const Sample& latest) {
+  const auto is_near = [](double a, double b, double share) {
+    return std::abs(a - b) <= share * std::abs(b);
+  };
+  const auto is_metric_near = [&](const auto& metric) {
+    return latest.metrics.contains(metric.first) &&
+           is_near(metric.second, latest.metrics.at(metric.first), 0.01);
+  };
+  return is_near(earlier.seconds.count(), latest.seconds.count(), 0.2) &&
+         static_cast<double>(earlier.peak_rss_bytes) <=
+             1.1 * static_cast<double>(latest.peak_rss_bytes + 16 * mib) &&
+         is_near(static_cast<double>(earlier.bytes), static_cast<double>(latest.bytes), 0.01) &&
+         std::ranges::all_of(earlier.metrics, is_metric_near);
+}
+
 }  // namespace
+
+std::size_t Series::baseline_start() const {
+  auto first = std::ranges::find(samples, accepted, &Sample::time);
+  // A series that was cut for a report may lack that sample.
+  if (first == samples.end())
+    first = std::ranges::find_if(samples, [&](const Sample& one) { return one.time > accepted; });
+  return first - samples.begin();
+}
 
 std::vector<Sample> Series::baseline() const {
   std::vector<Sample> counted;
-  std::ranges::copy_if(samples, std::back_inserter(counted),
-                       [&](const Sample& sample) { return sample.time >= accepted && !sample.rejected; });
+  std::ranges::copy_if(std::span(samples).subspan(baseline_start()), std::back_inserter(counted),
+                       [](const Sample& sample) { return !sample.rejected; });
   return counted;
 }
 
@@ -80,8 +105,10 @@ void add_sample(const Store& store, const Record& record) {
         std::tie(record.name, record.runner, record.model, record.config);
     std::erase_if(series.samples,
                   [&](const Sample& other) { return other.time == sample.time && other.run == sample.run; });
-    series.samples.insert(std::ranges::upper_bound(series.samples, sample.time, {}, &Sample::time), sample);
-    if (series.samples.size() > Series::most_samples) series.samples.erase(series.samples.begin());
+    series.samples.push_back(sample);
+    if (series.samples.size() <= Series::most_samples) return;
+    if (series.samples.front().time == series.accepted) series.accepted = {};
+    series.samples.erase(series.samples.begin());
   });
 }
 
@@ -89,11 +116,13 @@ Series accept_series(const Store& store, const std::string& name, const std::str
   Series result;
   update_document<Series>(store, keys::series(name, runner), [&](Series& series) {
     if (series.samples.empty()) throw Error(ErrorKind::not_found, "{} has no history", quote(name));
-    series.accepted = series.samples.back().time;
-    for (auto sample = series.samples.rbegin(); sample != series.samples.rend() && sample->rejected;
-         ++sample) {
-      sample->rejected = false;
-      series.accepted = sample->time;
+    const Sample latest = series.samples.back();
+    for (std::size_t i = series.samples.size(); i-- > 0;) {
+      Sample& sample = series.samples[i];
+      if (sample.time != latest.time && !(latest.rejected && sample.rejected && is_like(sample, latest)))
+        break;
+      sample.rejected = false;
+      series.accepted = sample.time;
     }
     result = series;
   });
@@ -128,19 +157,25 @@ Baseline compare_with_main(const Store& store, const Record& record) {
 }
 
 void update_standing(const Store& store, const Record& record) {
-  Standing standing = read_standing(store, record.name).value_or(Standing{record.name});
-  // Re-running an old pipeline says nothing about main as it is now.
-  if (standing.last && standing.last->run_began > record.provenance.run_began) return;
-  if (standing.last && standing.last->run != record.provenance.run) standing.before_last = standing.last;
-  standing.last = {record.provenance.run, record.provenance.run_began,
-                   record.failure ? record.failure->signature : ""};
-  if (record.exported() && record.seconds > Seconds(0)) {
+  const Provenance& provenance = record.provenance;
+  const Standing::Outcome outcome{provenance.run, provenance.run_began,
+                                  record.failure ? record.failure->signature : "", provenance.order()};
+  update_document<Standing>(store, keys::standing(record.name), [&](Standing& standing) {
+    standing.name = record.name;
+    // An older run that ends late, or is run again, says nothing about main as it is now.
+    if (standing.last && standing.last->order() > outcome.order()) {
+      if (!standing.before_last || standing.before_last->order() <= outcome.order())
+        standing.before_last = outcome;
+      return;
+    }
+    if (standing.last && standing.last->run != outcome.run) standing.before_last = standing.last;
+    standing.last = outcome;
+    if (!record.exported() || record.seconds == Seconds(0)) return;
     standing.duration = {};
     for (const Phase& phase : record.phases) standing.duration += phase.seconds;
     standing.peak_rss_bytes = record.peak_rss_bytes;
     standing.bytes = record.bytes;
-  }
-  write_document(store, keys::standing(record.name), standing, backend::Durability::optional);
+  });
 }
 
 }  // namespace tonnage::store

@@ -29,8 +29,11 @@ struct Series {
   std::string runner;
   std::string model;  // both empty for a timed command
   std::string config;
-  Timestamp accepted;           // samples from before this no longer count
-  std::vector<Sample> samples;  // the oldest first
+  Timestamp accepted;           // the time of the sample that the baseline starts with
+  std::vector<Sample> samples;  // in the order of their arrival, since runners' clocks may disagree
+
+  // The index of the first sample that may count.
+  [[nodiscard]] std::size_t baseline_start() const;
 
   // What a new export is compared with.
   [[nodiscard]] std::vector<Sample> baseline() const;
@@ -48,7 +51,7 @@ std::vector<Series> list_series(const Store& store, const std::optional<std::str
 
 void add_sample(const Store& store, const Record& record);
 
-// Starts the baseline afresh from the latest sample, or from the rejected ones that end the series.
+// Starts the baseline afresh from the latest sample, and the rejected ones just before it that are like it.
 Series accept_series(const Store& store, const std::string& name, const std::string& runner);
 
 // A cell's last known state on any runner class.
@@ -57,6 +60,9 @@ struct Standing {
     std::string run;
     Timestamp run_began;
     std::string signature;  // empty unless it failed
+    std::uint64_t run_order = 0;
+
+    [[nodiscard]] std::uint64_t order() const { return order_or_time(run_order, run_began); }
   };
   std::string name;
   std::optional<Outcome> last;
@@ -66,7 +72,7 @@ struct Standing {
   std::uint64_t peak_rss_bytes = 0;
   std::uint64_t bytes = 0;
 };
-TONNAGE_JSON_FIELDS(Standing::Outcome, run, run_began, signature)
+TONNAGE_JSON_FIELDS(Standing::Outcome, run, run_began, signature, run_order)
 TONNAGE_JSON_FIELDS(Standing, name, last, before_last, duration, peak_rss_bytes, bytes)
 
 // Of those names that have one.

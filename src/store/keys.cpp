@@ -1,6 +1,7 @@
 #include "store/keys.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 #include <fmt/format.h>
 
@@ -28,8 +29,11 @@ std::string descending(std::uint64_t value) {
   return fmt::format("{:016x}", ~value);
 }
 
-std::string descending(Timestamp time) {
-  return descending(time.time_since_epoch().count());
+std::optional<std::uint64_t> parse_descending(std::string_view text) {
+  text = text.substr(0, descending(0).size());
+  std::uint64_t complement = 0;
+  std::from_chars(text.data(), text.data() + text.size(), complement, 16);
+  return descending(~complement) == text ? std::optional(~complement) : std::nullopt;
 }
 
 std::string scope(std::string_view scope_name) {
@@ -59,6 +63,10 @@ Key probe(std::string_view scope_name, std::string_view id) {
 
 Key cache_entry(std::string_view scope_name, std::string_view input_key) {
   return fmt::format("{}cache/{}", scope(scope_name), input_key);
+}
+
+Key run_start(std::string_view scope_name, std::string_view run_id) {
+  return run(scope_name, run_id) + "start";
 }
 
 Key last_inputs(std::string_view scope_name, std::string_view cell) {
@@ -99,6 +107,10 @@ std::string run(std::string_view scope_name, std::string_view run_id) {
 
 std::string damage_notes(std::string_view scope_name) {
   return scope(scope_name) + "damaged/";
+}
+
+std::string run_orders(std::string_view scope_name) {
+  return scope(scope_name) + "order/";
 }
 
 std::string timeline(std::string_view scope_name) {

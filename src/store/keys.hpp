@@ -11,6 +11,7 @@ namespace tonnage::store {
 using backend::Key;
 
 inline constexpr std::string_view main_scope = "main";
+inline constexpr std::string_view local_scope = "local";
 
 namespace keys {
 
@@ -24,7 +25,7 @@ std::string segment(std::string_view text);
 
 // Sorts the largest value first, so that a listing starts with the newest.
 std::string descending(std::uint64_t value);
-std::string descending(Timestamp time);
+std::optional<std::uint64_t> parse_descending(std::string_view text);  // from the start of `text`
 
 // Everything that a scope writes is under this prefix, and nothing else is. A scope may also be named
 // by its segment, which is all that a listing tells.
@@ -35,6 +36,7 @@ Key chunk_hint(std::string_view scope_name, std::string_view digest);
 Key checkpoint(std::string_view scope_name, std::string_view artifact);
 Key probe(std::string_view scope_name, std::string_view id);
 Key cache_entry(std::string_view scope_name, std::string_view input_key);
+Key run_start(std::string_view scope_name, std::string_view run_id);
 Key last_inputs(std::string_view scope_name, std::string_view cell);
 
 // Only main keeps these.
@@ -49,6 +51,7 @@ std::string roots(std::string_view scope_name);
 std::string roots(std::string_view scope_name, std::string_view artifact);
 std::string run(std::string_view scope_name, std::string_view run_id);
 std::string damage_notes(std::string_view scope_name);
+std::string run_orders(std::string_view scope_name);
 std::string timeline(std::string_view scope_name);
 
 // The last segment.

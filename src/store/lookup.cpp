@@ -1,7 +1,7 @@
 #include "store/lookup.hpp"
 
 #include "base/text.hpp"
-#include "store/catalog.hpp"
+#include "store/document.hpp"
 #include "store/runs.hpp"
 
 namespace tonnage::store {
@@ -25,8 +25,13 @@ std::string explain(const Record& record) {
 // The error of a failed upload offers a `push` that finishes it, which writes no record.
 void credit_finished_upload(const Store& store, Record& record) {
   if (!record.failure || record.failure->cause != "upload") return;
-  const auto root = find_latest(store, record.name, record.provenance.run);
-  if (!root || root->header.provenance.time < record.started) return;
+  const auto is_its = [&](const StoredVersion& version) {
+    const RootHeader& header = version.header;
+    return (header.writer.runner.empty() || header.writer.runner == record.runner) &&
+           header.provenance.time >= record.started;
+  };
+  const auto root = find_version(store, record.name, {.run = record.provenance.run, .admits = is_its}).root;
+  if (!root) return;
   const bool is_over_budget = std::ranges::count(record.findings, Level::fail, &Finding::level) > 0;
   record.status = is_over_budget ? Status::over_budget : Status::passed;
   record.reason = "uploaded afterwards";
@@ -39,17 +44,26 @@ std::optional<std::string> latest_run_of(const std::vector<const Store*>& stores
   std::optional<RunStart> latest;
   for (const Store* store : stores) {
     const auto start = latest_run(*store);
-    if (start && (!latest || start->began > latest->began)) latest = start;
+    if (start && (!latest || start->order() > latest->order())) latest = start;
   }
   return latest ? std::optional(latest->run) : std::nullopt;
 }
 
 }  // namespace
 
-Root require_latest(const Store& store, const std::string& name, const std::optional<std::string>& run) {
-  if (auto root = find_latest(store, name, run)) return *std::move(root);
+Found require_any_variant(const Store& store, const std::string& name, const Wanted& wanted) {
+  Found found = find_version(store, name, wanted);
+  if (found.has_run()) return found;
+  const auto is_bad = [](const PassedOver& one) { return !one.version.header.is_good(); };
+  if (const auto bad = std::ranges::find_if(found.passed_over, is_bad); bad != found.passed_over.end()) {
+    throw Error(ErrorKind::not_found, "{} has no good version: in run {} {}", quote(name),
+                printable(bad->version.header.provenance.run), printable(bad->reason))
+        .with_hint("{} takes the latest whatever its status, and `tonnage accept` makes that one good",
+                   shell_word(name + "@latest"));
+  }
 
-  const std::optional<std::string> telling_run = run ? run : latest_run_of({&store});
+  const std::optional<std::string>& run = wanted.run;
+  const auto telling_run = run ? run : unless_damaged([&] { return latest_run_of({&store}); });
   RunLog log;
   if (telling_run) log.gather(store, *telling_run);
   std::vector<std::string> names;
@@ -60,7 +74,7 @@ Root require_latest(const Store& store, const std::string& name, const std::opti
     }
     names.push_back(record.name);
   }
-  for (const ListedArtifact& artifact : list_artifacts(store, Versions::latest).artifacts) {
+  for (const StoredVersion& artifact : list_chosen_versions(store, {}).artifacts) {
     if (!contains(names, artifact.header.name)) names.push_back(artifact.header.name);
   }
   if (names.empty() && !store.exists()) throw no_such_store(store).within("cannot find " + quote(name));
@@ -69,6 +83,20 @@ Root require_latest(const Store& store, const std::string& name, const std::opti
                     run ? fmt::format("run {} of ", *run) : "", store.location(), store.scope());
   if (contains(names, name)) throw error.with_hint("another run stored it; `--run latest` takes the newest");
   throw error.with_hint("{}", suggest(name, names));
+}
+
+Root require_one_variant(Found found) {
+  if (found.root) return *std::move(found.root);
+  const RootHeader& first = found.variants.front().header;
+  std::string message = fmt::format("run {} stored different files as {}, and none is for this machine:",
+                                    printable(first.provenance.run), quote(first.name));
+  for (const auto& [address, header] : found.variants) {
+    message +=
+        fmt::format("\n  runner class {} on {}: {}, digest {}", quote(header.writer.runner),
+                    printable(header.writer.platform), format_size(header.bytes), abbreviate(header.digest));
+  }
+  throw Error(ErrorKind::usage, "{}", message)
+      .with_hint("name one of these classes with --runner or TONNAGE_RUNNER");
 }
 
 RunReport require_run(const std::vector<const Store*>& stores, const std::optional<std::string>& run) {
@@ -85,7 +113,10 @@ RunReport require_run(const std::vector<const Store*>& stores, const std::option
   for (const Store* store : stores) log.gather(*store, *wanted);
   if (log.empty()) throw no_such_run(first, *wanted);
   RunReport report{*wanted, log.resolve(), log.damage};
-  for (Record& record : report.cells) credit_finished_upload(first, record);
+  for (Record& record : report.cells) {
+    credit_finished_upload(first, record);
+    mask_secrets_in(record);
+  }
   return report;
 }
 
@@ -96,6 +127,9 @@ std::vector<Series> require_series(const Store& store, const std::optional<std::
   others.reserve(found.size());
   for (const Series& series : found) others.push_back(series.runner);
   std::erase_if(found, [&](const Series& series) { return !runner.empty() && series.runner != runner; });
+  for (Series& series : found) {
+    for (Sample& sample : series.samples) mask_secrets_in(sample);
+  }
   if (!found.empty()) return found;
   if (!others.empty())
     throw Error(ErrorKind::not_found, "there is no history on {}", quote(runner))

@@ -4,14 +4,17 @@
 #include <optional>
 #include <string>
 
+#include "store/catalog.hpp"
 #include "store/history.hpp"
-#include "store/root.hpp"
 
 namespace tonnage::store {
 
-// As find_latest, but throws an ErrorKind::not_found that tells a failed, skipped or unreported export
-// from a misspelt name.
-Root require_latest(const Store& store, const std::string& name, const std::optional<std::string>& run);
+// As find_version, but a run is found, or an ErrorKind::not_found says why not: it tells a failed, skipped or
+// unreported export from a misspelt name.
+Found require_any_variant(const Store& store, const std::string& name, const Wanted& wanted);
+
+// The chosen root, or else an ErrorKind::usage that lists the variants to pick from.
+Root require_one_variant(Found found);
 
 struct RunReport {
   std::string run;

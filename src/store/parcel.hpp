@@ -5,6 +5,7 @@
 
 #include "chunk/scanner.hpp"
 #include "codec/codec.hpp"
+#include "store/credential_check.hpp"
 
 namespace tonnage::store {
 
@@ -17,6 +18,7 @@ public:
   Parcel(chunk::Scanner& scanner, const chunk::Segment& segment, bool eagerly)
       : buffers_(&scanner.buffers()) {
     scanned_ = scanner.scan(segment, [&](const chunk::Chunk& piece) {
+      refuse_credentials(scanner.files()[piece.file], piece);
       encoded_.push_back(eagerly && !piece.is_zeros ? encode(piece.data) : Bytes());
     });
     if (eagerly) scanned_.memory.reset();

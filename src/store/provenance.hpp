@@ -7,18 +7,43 @@
 
 namespace tonnage::store {
 
+// Who is writing or reading, and on what kind of machine.
+struct Identity {
+  std::string author;
+  std::string runner;  // the runner class
+  std::string platform;
+};
+TONNAGE_JSON_FIELDS(Identity, author, runner, platform)
+
+// A run's place among those of its scope: a run that begins later has a higher one, whatever the clocks say.
+// It is the time in microseconds where they agree, and so also for a document that has no `stored_order`.
+inline std::uint64_t order_or_time(std::uint64_t stored_order, Timestamp began) {
+  return stored_order != 0 ? stored_order : began.time_since_epoch().count();
+}
+
 struct Provenance {
   std::string run;
   std::uint32_t attempt = 1;
-  Timestamp run_began;  // the run's first write, in any attempt
+  Timestamp run_began;  // the run's first write, in any attempt, by that writer's clock
   Timestamp time;
   // Each is empty when it is unknown or does not apply.
   std::string commit;
   std::string ref;
   std::string job;  // see ci::Job::name
+  std::string job_id;
   std::string model;
   std::string config;
+  std::uint64_t run_order = 0;
+  std::uint64_t after_main = 0;  // in the scope `local`: the order of main's newest run when this one began
+
+  [[nodiscard]] std::uint64_t order() const { return order_or_time(run_order, run_began); }
+
+  // Whether this is another execution of the same job.
+  [[nodiscard]] bool is_retry_of(const Provenance& earlier) const {
+    return !job.empty() && job == earlier.job && (job_id.empty() || job_id != earlier.job_id);
+  }
 };
-TONNAGE_JSON_FIELDS(Provenance, run, attempt, run_began, time, commit, ref, job, model, config)
+TONNAGE_JSON_FIELDS(Provenance, run, attempt, run_began, time, commit, ref, job, job_id, model, config,
+                    run_order, after_main)
 
 }  // namespace tonnage::store

@@ -6,6 +6,7 @@
 #include "os/signals.hpp"
 #include "store/catalog.hpp"
 #include "store/commit.hpp"
+#include "store/credential_check.hpp"
 #include "store/ingest.hpp"
 #include "store/runs.hpp"
 #include "store/versions.hpp"
@@ -65,16 +66,20 @@ private:
 
 // The likeliest places to find this artifact's chunks: its last version in each scope, then what an
 // unfinished push left.
-std::vector<std::vector<PackRef>> find_earlier_packs(const Store& store, const std::string& name,
+std::vector<std::vector<PackRef>> find_earlier_packs(const Store& store, const RootHeader& header,
                                                      Checkpoints& checkpoints) {
   const std::vector<std::string> scopes = store.readable_scopes();
   std::vector<std::vector<PackRef>> sources(scopes.size() + 1);
   parallel_for(sources.size(), store.backend().concurrency(), [&](std::size_t i) {
     if (i == scopes.size()) {
       sources[i] = checkpoints.load();
-    } else if (auto root = unless_damaged([&] { return find_latest_in_scope(store, scopes[i], name); })) {
-      sources[i] = std::move(root->tree.packs);
+      return;
     }
+    const auto root = unless_damaged([&] {
+      const Found found = find_version(store, header.name, {.reader = header.writer}, {scopes[i]});
+      return found.root || !found.has_run() ? found.root : read_root(store, found.variants.front().address);
+    });
+    if (root) sources[i] = root->tree.packs;
   });
   return sources;
 }
@@ -84,14 +89,17 @@ Pushed push_with(Checkpoints& checkpoints, const Store& store, RootHeader header
   constexpr int max_rounds = 8;
   std::set<Key> lost;
   std::uint64_t new_bytes = 0;
+  std::uint64_t last_write = 0;
+  Provenance& provenance = header.provenance;
   // A further round uploads, under new names, only the chunks whose packs a collector took meanwhile.
   for (int round = 0; round < max_rounds; ++round) {
     ChunkIndex index(store, source.tree.total_size(), lost);
     const auto learn = [&] {
-      for (const auto& packs : find_earlier_packs(store, header.name, checkpoints)) index.learn(packs);
+      for (const auto& packs : find_earlier_packs(store, header, checkpoints)) index.learn(packs);
     };
     const auto join = [&] {
-      if (header.provenance.run_began == Timestamp()) join_run(store, header.provenance);
+      const bool began_it = provenance.run_began == Timestamp() && join_run(store, provenance);
+      if (!began_it) last_write = find_last_write(store, header.name, provenance);
     };
     const auto prepare_index = [&] { run_together(store, {join, learn}); };
     Ingested ingested = ingest(
@@ -99,7 +107,7 @@ Pushed push_with(Checkpoints& checkpoints, const Store& store, RootHeader header
         on_progress);
     new_bytes = std::min(new_bytes + ingested.new_bytes, source.tree.total_size());
 
-    CommitResult result = commit(store, header, ingested.tree);
+    CommitResult result = commit(store, header, ingested.tree, last_write);
     lost.merge(result.lost_packs);
     lost.insert(index.unreadable_packs().begin(), index.unreadable_packs().end());
     if (!result.root) continue;
@@ -125,10 +133,11 @@ Pushed push_with(Checkpoints& checkpoints, const Store& store, RootHeader header
 
 }  // namespace
 
-Pushed push(const Store& store, const std::string& name, const Source& source, const Provenance& provenance,
-            const ProgressHandler& on_progress) {
-  const RootHeader header{.name = name, .provenance = provenance, .cutter = chunk::cutter_version};
-  Checkpoints checkpoints(store, name);
+Pushed push(const Store& store, RootHeader header, const Source& source, const ProgressHandler& on_progress) {
+  refuse_credentials("the artifact's name", header.name);
+  refuse_credentials(source.tree);
+  header.cutter = chunk::cutter_version;
+  Checkpoints checkpoints(store, header.name);
   try {
     return push_with(checkpoints, store, header, source, on_progress);
   } catch (...) {

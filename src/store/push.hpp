@@ -15,8 +15,7 @@ struct Pushed {
 
 // Once this returns, the artifact can be pulled until retention removes it. If it throws, no version was
 // added, and the next push of the name reuses most of what this one uploaded. It joins the run, if the
-// caller has not.
-Pushed push(const Store& store, const std::string& name, const Source& source, const Provenance& provenance,
-            const ProgressHandler& on_progress);
+// caller has not. `header` gives the name, the provenance, the writer and any failed budget.
+Pushed push(const Store& store, RootHeader header, const Source& source, const ProgressHandler& on_progress);
 
 }  // namespace tonnage::store

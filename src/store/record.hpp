@@ -36,11 +36,12 @@ struct Figures {
   Seconds seconds{};
   Seconds cpu_seconds{};
   std::uint64_t peak_rss_bytes = 0;
-  std::uint64_t bytes = 0;                // of the outputs
-  std::map<std::string, double> metrics;  // numbers that it printed
+  std::uint64_t bytes = 0;                         // of the outputs
+  std::map<std::string, double> metrics;           // numbers that it printed
+  std::map<std::string, std::string> bad_metrics;  // as printed: NaN, infinity, or a number that is unclear
   std::vector<Section> sections;
 };
-#define TONNAGE_FIGURES seconds, cpu_seconds, peak_rss_bytes, bytes, metrics, sections
+#define TONNAGE_FIGURES seconds, cpu_seconds, peak_rss_bytes, bytes, metrics, bad_metrics, sections
 TONNAGE_JSON_FIELDS(Figures, TONNAGE_FIGURES)
 
 struct Phase {
@@ -121,5 +122,10 @@ struct Record : Figures {
 TONNAGE_JSON_FIELDS(Record, name, model, config, status, reason, TONNAGE_FIGURES, runner, runner_family,
                     provenance, started, finished, phases, budget_seconds, flaky, contended, stored,
                     sent_bytes, requests, write_requests, digest, files, findings, failure, log, log_tail)
+
+// Masks all text but the names that identify the cell. A record passes through here on its way into a store,
+// and again on its way into a report, since an older one may hold a secret that was not recognised then.
+void mask_secrets_in(Record& record);
+void mask_secrets_in(Figures& figures);
 
 }  // namespace tonnage::store

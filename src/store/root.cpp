@@ -17,19 +17,29 @@ constexpr std::uint64_t least_body_size(std::uint64_t tree_size) {
   return tree_size > always_allowed ? tree_size / most_expansion : 0;
 }
 
+std::string attempt_prefix(const Provenance& provenance) {
+  return root_id_prefix(provenance.run, provenance.order()) + keys::descending(provenance.attempt) + "-";
+}
+
 }  // namespace
 
 std::string root_id_run_mark(std::string_view run) {
   return fmt::format("-{}-", chunk::digest_of(bytes_of(run)).hex().substr(0, 12));
 }
 
-std::string root_id_prefix(std::string_view run, Timestamp run_began) {
-  return keys::descending(run_began) + root_id_run_mark(run);
+std::string root_id_prefix(std::string_view run, std::uint64_t run_order) {
+  return keys::descending(run_order) + root_id_run_mark(run);
 }
 
-std::string make_root_id(const Provenance& provenance) {
-  return fmt::format("{}{}-{}-{}", root_id_prefix(provenance.run, provenance.run_began),
-                     keys::descending(provenance.attempt), keys::descending(now()), random_hex(4));
+std::uint64_t find_last_write(const Store& store, const std::string& name, const Provenance& provenance) {
+  const std::string prefix = keys::roots(store.scope(), name) + attempt_prefix(provenance);
+  const std::vector<Key> newest = list_keys(store, prefix, 1);
+  return newest.empty() ? 0 : keys::parse_descending(newest[0].substr(prefix.size())).value_or(0);
+}
+
+std::string make_root_id(const Provenance& provenance, std::uint64_t last_write) {
+  const std::uint64_t written = std::max<std::uint64_t>(now().time_since_epoch().count(), last_write + 1);
+  return fmt::format("{}{}-{}", attempt_prefix(provenance), keys::descending(written), random_hex(4));
 }
 
 std::string encode_root_body(RootHeader& header, const Tree& tree) {

@@ -27,18 +27,29 @@ struct RootHeader {
   RootState state = RootState::pending;
   std::string name;
   Provenance provenance;
+  Identity writer;
+  std::string failed_budget;  // what the gate said of its size or of a metric, until that is accepted
   std::uint64_t bytes = 0;
   std::uint64_t files = 0;
   std::string digest;  // Tree::content_digest
   int cutter = 0;
   bool pinned = false;
+  bool forgotten = false;            // of an aborted root: the bytes that only it held must go
   std::optional<Timestamp> expires;  // the earliest of its packs, under a bucket's lifecycle rule
   std::uint64_t revision = 0;        // rises with every swap, so that no version of the object recurs
   std::uint64_t tree_size = 0;
   std::string body_digest;
+
+  [[nodiscard]] bool is_good() const { return failed_budget.empty(); }
+  [[nodiscard]] std::string status() const { return is_good() ? "good" : "over_budget"; }
 };
-TONNAGE_JSON_FIELDS(RootHeader, state, name, provenance, bytes, files, digest, cutter, pinned, expires,
-                    revision, tree_size, body_digest)
+TONNAGE_JSON_FIELDS(RootHeader, state, name, provenance, writer, failed_budget, bytes, files, digest, cutter,
+                    pinned, forgotten, expires, revision, tree_size, body_digest)
+
+struct StoredVersion {
+  RootAddress address;
+  RootHeader header;
+};
 
 struct Root {
   RootAddress address;
@@ -48,11 +59,14 @@ struct Root {
 };
 
 // What the ids of one run's roots start with, and what they all contain.
-std::string root_id_prefix(std::string_view run, Timestamp run_began);
+std::string root_id_prefix(std::string_view run, std::uint64_t run_order);
 std::string root_id_run_mark(std::string_view run);
 
-// A new id each time.
-std::string make_root_id(const Provenance& provenance);
+// The place of the last write to `name` in this attempt of a run, or 0.
+std::uint64_t find_last_write(const Store& store, const std::string& name, const Provenance& provenance);
+
+// A new id each time, which sorts as newer than `last_write` even if this machine's clock is behind.
+std::string make_root_id(const Provenance& provenance, std::uint64_t last_write = 0);
 
 // Fills in the header's account of the tree, and returns the body to seal with it.
 std::string encode_root_body(RootHeader& header, const Tree& tree);

@@ -2,15 +2,31 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
+#include "base/text.hpp"
 #include "chunk/digest.hpp"
 #include "store/document.hpp"
 
 namespace tonnage::store {
 namespace {
 
-Key start_key(const std::string& scope, const std::string& run) {
-  return keys::run(scope, run) + "start";
+// Each run leaves an empty object whose key holds its order, so a listing starts with the highest.
+std::uint64_t read_highest_order(const Store& store, const std::string& scope) {
+  const auto highest_under = [&](const std::string& prefix, std::size_t most) {
+    std::uint64_t highest = 0;
+    for (const Key& key : list_keys(store, prefix, most))
+      highest = std::max(highest, keys::parse_descending(keys::id_of(key)).value_or(0));
+    return highest;
+  };
+  if (const std::uint64_t marked = highest_under(keys::run_orders(scope), 3); marked != 0) return marked;
+  if (!store.existed()) return 0;
+  // The scope is new, or its runs are from before there were such objects.
+  std::uint64_t of_versions = 0;
+  std::uint64_t of_cells = 0;
+  run_together(store, {[&] { of_versions = highest_under(keys::roots(scope), SIZE_MAX); },
+                       [&] { of_cells = highest_under(keys::timeline(scope), 1); }});
+  return std::max(of_versions, of_cells);
 }
 
 // Sorts in the order written.
@@ -23,27 +39,45 @@ bool supersedes(const Record& later, const Record& earlier) {
     return later.provenance.attempt > earlier.provenance.attempt &&
            later.runner_family == earlier.runner_family;
   }
-  const bool is_retry = !later.provenance.job.empty() && later.provenance.job == earlier.provenance.job &&
-                        later.runner_family == earlier.runner_family;
-  return (is_retry || later.runner == earlier.runner) && later.finished > earlier.finished;
+  if (later.provenance.is_retry_of(earlier.provenance)) {
+    // The CI's numbers for its jobs say which came later, whatever the runners' clocks do.
+    const auto later_id = parse_unsigned(later.provenance.job_id);
+    const auto earlier_id = parse_unsigned(earlier.provenance.job_id);
+    if (later_id && earlier_id) return later_id > earlier_id;
+    if (later.runner_family == earlier.runner_family) return later.finished > earlier.finished;
+  }
+  return later.runner == earlier.runner && later.finished > earlier.finished;
+}
+
+bool is_from_runner_of(const Plan& plan, const Record& record) {
+  if (!plan.job.empty()) return record.provenance.job == plan.job;
+  return plan.runner_family.empty() || record.runner_family == plan.runner_family;
 }
 
 struct CellLog {
   PlannedCell planned;
-  std::uint32_t last_attempt_started = 0;
+  std::vector<const Plan*> starts;  // those that a runner of the cell wrote
   std::vector<const Record*> records;
 };
 
-void resolve_cell(const CellLog& cell, std::vector<Record>& resolved) {
-  const auto is_current = [&](const Record* record) {
-    return record->provenance.attempt >= cell.last_attempt_started;
-  };
-  if (std::ranges::none_of(cell.records, is_current)) {
+void resolve_cell(CellLog cell, std::vector<Record>& resolved) {
+  // What one runner reported says nothing of another that started the cell and died.
+  std::set<std::string> silent_runners;
+  for (const Plan* start : cell.starts) {
+    const auto is_its = [&](const Record* record) { return is_from_runner_of(*start, *record); };
+    const auto is_current = [&](const Record* record) {
+      return is_its(record) && record->provenance.attempt >= start->attempt;
+    };
+    if (std::ranges::any_of(cell.records, is_current)) continue;
+    silent_runners.insert(start->runner_family);
+    std::erase_if(cell.records, is_its);
+  }
+  if (cell.records.empty()) silent_runners = {""};
+  for (const std::string& runner : silent_runners) {
     Record& record = resolved.emplace_back();
-    std::tie(record.name, record.model, record.config, record.reason) =
-        std::tie(cell.planned.name, cell.planned.model, cell.planned.config, cell.planned.skip);
+    std::tie(record.name, record.model, record.config, record.reason, record.runner) =
+        std::tie(cell.planned.name, cell.planned.model, cell.planned.config, cell.planned.skip, runner);
     record.status = record.reason.empty() ? Status::missing : Status::skipped;
-    return;
   }
   std::map<std::string, const Record*> by_runner;
   for (const Record* record : cell.records) {
@@ -56,22 +90,52 @@ void resolve_cell(const CellLog& cell, std::vector<Record>& resolved) {
 }  // namespace
 
 RunStart start_of(const Provenance& provenance) {
-  return {provenance.run, provenance.run_began, provenance.commit, provenance.ref};
+  return {provenance.run, provenance.run_began, provenance.commit,
+          provenance.ref, provenance.run_order, provenance.after_main};
 }
 
 std::optional<RunStart> read_run_start(const Store& store, const std::string& scope, const std::string& run) {
-  return unless_damaged([&] { return read_document<RunStart>(store, start_key(scope, run)); });
+  return unless_damaged([&] { return read_document<RunStart>(store, keys::run_start(scope, run)); });
 }
 
-void join_run(const Store& store, Provenance& provenance) {
-  provenance.run_began = provenance.time;
-  provenance.run_began =
-      agree_on_document(store, start_key(store.scope(), provenance.run), start_of(provenance)).began;
+bool join_run(const Store& store, Provenance& provenance) {
+  const std::string& scope = store.scope();
+  const Key key = keys::run_start(scope, provenance.run);
+  std::optional<RunStart> start;
+  std::uint64_t highest = 0;
+  run_together(store, {[&] { start = read_document<RunStart>(store, key); },
+                       [&] { highest = read_highest_order(store, scope); },
+                       [&] {
+                         if (scope == local_scope)
+                           provenance.after_main = read_highest_order(store, std::string(main_scope));
+                       }});
+  const auto mark = [&](std::uint64_t order) {
+    if (order <= highest) return;
+    store.backend().put(keys::run_orders(scope) + keys::descending(order), {}, backend::Durability::optional);
+    highest = order;
+  };
+  bool began_it = false;
+  if (!start) {
+    provenance.run_began = provenance.time;
+    provenance.run_order = std::max(order_or_time(0, provenance.time), highest + 1);
+    const RunStart proposal = start_of(provenance);
+    run_together(
+        store,
+        {[&] { began_it = store.backend().put_if(key, bytes_of(seal(proposal)), {}).version.has_value(); },
+         [&] { mark(proposal.run_order); }});
+    start = began_it ? proposal : agree_on_document(store, key, proposal);
+  }
+  // The first writer may have died before it left its mark.
+  mark(start->order());
+  provenance.run_began = start->began;
+  provenance.run_order = start->order();
+  provenance.after_main = start->after_main;
+  return began_it;
 }
 
 void announce_run(const Store& store, const Provenance& provenance) {
-  const Key key = fmt::format("{}{}-{}", keys::timeline(store.scope()),
-                              keys::descending(provenance.run_began), keys::segment(provenance.run));
+  const Key key = fmt::format("{}{}-{}", keys::timeline(store.scope()), keys::descending(provenance.order()),
+                              keys::segment(provenance.run));
   write_document(store, key, start_of(provenance), backend::Durability::optional);
 }
 
@@ -82,7 +146,12 @@ std::vector<RunStart> recent_runs(const Store& store, const std::string& scope, 
 
 std::optional<RunStart> latest_run(const Store& store) {
   for (const std::string& scope : store.readable_scopes()) {
-    if (const auto runs = recent_runs(store, scope, 3); !runs.empty()) return runs.front();
+    std::vector<std::string> damage;
+    const auto runs = read_documents<RunStart>(store, keys::timeline(scope), 1, &damage);
+    if (!runs.empty()) return runs.front();
+    if (!damage.empty())
+      throw Error(ErrorKind::damaged, "cannot tell which run is the latest: {}", damage.front())
+          .with_hint("name one with --run");
   }
   return std::nullopt;
 }
@@ -129,7 +198,7 @@ std::vector<Record> RunLog::resolve() const {
     for (const PlannedCell& planned : plan.cells) {
       CellLog& cell = log_of(planned.name);
       cell.planned = planned;
-      if (plan.running) cell.last_attempt_started = std::max(cell.last_attempt_started, plan.attempt);
+      if (plan.running) cell.starts.push_back(&plan);
     }
   }
   for (const Record& record : records) log_of(record.name).records.push_back(&record);

@@ -15,23 +15,28 @@ struct RunStart {
   Timestamp began;
   std::string commit;
   std::string ref;
+  std::uint64_t run_order = 0;
+  std::uint64_t after_main = 0;
+
+  [[nodiscard]] std::uint64_t order() const { return order_or_time(run_order, began); }
 };
-TONNAGE_JSON_FIELDS(RunStart, run, began, commit, ref)
+TONNAGE_JSON_FIELDS(RunStart, run, began, commit, ref, run_order, after_main)
 
 RunStart start_of(const Provenance& provenance);
 
 std::optional<RunStart> read_run_start(const Store& store, const std::string& scope, const std::string& run);
 
-// Sets `run_began` to that of the run's first writer, which may be this one.
-void join_run(const Store& store, Provenance& provenance);
+// Takes the run's beginning and order from its first writer. Returns whether that is this one.
+bool join_run(const Store& store, Provenance& provenance);
 
 // Puts a joined run on the timeline, where `summary` looks for the latest run that has cells.
 void announce_run(const Store& store, const Provenance& provenance);
 
-// The newest first.
+// The newest first, without any that is damaged.
 std::vector<RunStart> recent_runs(const Store& store, const std::string& scope, std::size_t most);
 
-// The newest announced run, from the reader's own scope before main.
+// The newest announced run, from the reader's own scope before main. Throws ErrorKind::damaged rather than
+// give an older one.
 std::optional<RunStart> latest_run(const Store& store);
 
 struct PlannedCell {
@@ -46,8 +51,11 @@ struct Plan {
   std::uint32_t attempt = 1;
   bool running = false;  // written by the runner of these cells, and not only by a planner
   std::vector<PlannedCell> cells;
+  // These tell a runner's records from those of another that runs the same cells.
+  std::string runner_family;
+  std::string job;
 };
-TONNAGE_JSON_FIELDS(Plan, attempt, running, cells)
+TONNAGE_JSON_FIELDS(Plan, attempt, running, cells, runner_family, job)
 
 void write_plan(const Store& store, const std::string& run, const Plan& plan);
 void write_record(const Store& store, const Record& record);

@@ -35,7 +35,9 @@ private:
     }
     const auto found = os::info(top_ / path, os::Links::keep);
     if (!found) throw chunk::changed_while_read({top_ / path});
-    if (found->type == os::FileType::symlink) {
+    if (os::Path(path).filename() == ".git") {
+      source_.left_out.push_back(path);
+    } else if (found->type == os::FileType::symlink) {
       entries.push_back(
           {.path = path, .type = EntryType::symlink, .link_target = os::read_symlink(top_ / path)});
     } else if (found->type != os::FileType::directory) {
@@ -55,10 +57,17 @@ private:
 };
 
 // Judged on the whole tree before any entry changes, because one link may lead through another.
-void turn_leaving_links_into_files(Tree& tree) {
+void turn_leaving_links_into_files(Source& source, const os::Path& top) {
+  // git-annex keeps a checkout's large files in .git, behind symlinks.
+  const auto leads_to_left_out = [&](const Entry& link) {
+    std::error_code dangling;
+    return !source.left_out.empty() && route_of(source.tree, link).target == nullptr &&
+           std::filesystem::is_regular_file(top / link.path, dangling);
+  };
   std::vector<Entry*> leaving;
-  for (Entry& entry : tree.entries) {
-    if (entry.type == EntryType::symlink && !stays_inside(tree, entry)) leaving.push_back(&entry);
+  for (Entry& entry : source.tree.entries) {
+    if (entry.type == EntryType::symlink && (!stays_inside(source.tree, entry) || leads_to_left_out(entry)))
+      leaving.push_back(&entry);
   }
   for (Entry* entry : leaving) entry->type = EntryType::file;
 }
@@ -75,6 +84,7 @@ void add_file(Source& source, Entry& entry, const os::Path& path) {
             "a link that leaves the tree is stored as the file it points to; remove it, or copy its target "
             "in");
   }
+  if (!entry.link_target.empty()) source.from_outside.emplace(entry.path, entry.link_target);
   entry = {.path = entry.path, .mode = found->mode, .size = found->size};
   source.files.push_back({path, *found});
 }
@@ -97,7 +107,7 @@ Source list_source(const os::Path& path, const SourceFilter& filter) {
   } else {
     Walker(path, filter, source).walk("");
     std::ranges::sort(source.tree.entries, {}, &Entry::path);
-    turn_leaving_links_into_files(source.tree);
+    turn_leaving_links_into_files(source, path);
     if (const auto unmatched = keep_matching(source.tree, filter.patterns); !unmatched.empty()) {
       throw Error(ErrorKind::usage, "nothing matches {}", quote(unmatched.front()));
     }

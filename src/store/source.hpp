@@ -1,6 +1,7 @@
 // A local file or directory, listed as a tree that is ready to be read.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "chunk/scanner.hpp"
@@ -11,7 +12,9 @@ namespace tonnage::store {
 struct Source {
   Tree tree;                             // without digests, extents or packs
   std::vector<chunk::SourceFile> files;  // the tree's files, in order
-  std::vector<std::string> left_out;     // paths of the excluded directories that were met
+  std::vector<std::string> left_out;     // paths of the excluded directories that were met, and of each .git
+  // The symlinks that stand for a file outside the tree, and what they point to.
+  std::map<std::string, std::string> from_outside;
 };
 
 struct SourceFilter {
@@ -21,8 +24,8 @@ struct SourceFilter {
   std::vector<std::string> patterns;
 };
 
-// Lists a file, or a directory's contents. A symlink that leaves the tree stands for the file that it
-// points to. What cannot be stored is an ErrorKind::usage.
+// Lists a file, or a directory's contents without any .git, which may hold a CI's token. A symlink that
+// leaves the tree stands for the file that it points to. What cannot be stored is an ErrorKind::usage.
 Source list_source(const os::Path& path, const SourceFilter& filter = {});
 
 // The tree with its files' digests, for when nothing is to be stored.

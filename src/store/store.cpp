@@ -30,7 +30,7 @@ Store::Store(std::shared_ptr<backend::Backend> backend, std::string location, st
                 location_, *version, TONNAGE_VERSION, format_version)
         .with_hint("upgrade tonnage");
   }
-  exists_ = version.has_value();
+  existed_ = exists_ = version.has_value();
 }
 
 Store Store::as_scope(std::string scope) const {
@@ -40,6 +40,7 @@ Store Store::as_scope(std::string scope) const {
 }
 
 void Store::prepare_for_writing() {
+  best_effort([&] { backend_->create_folder(std::string(keys::collector_lists)); });
   if (exists_) return;
   const std::string marker = dump({{"format_version", format_version}}) + "\n";
   const auto create = [&] { std::ignore = backend_->put_if(Key(keys::format_marker), bytes_of(marker), {}); };

@@ -25,6 +25,9 @@ public:
   // False when the marker is missing, which explains why nothing else was found.
   [[nodiscard]] bool exists() const { return exists_; }
 
+  // False when this process is the first to write to the store.
+  [[nodiscard]] bool existed() const { return existed_; }
+
   [[nodiscard]] backend::Backend& backend() const { return *backend_; }
   [[nodiscard]] const std::string& location() const { return location_; }
 
@@ -39,6 +42,7 @@ private:
   std::string location_;
   std::string scope_;
   bool exists_ = false;
+  bool existed_ = false;
 };
 
 }  // namespace tonnage::store

@@ -57,7 +57,9 @@ void Target::stage(const std::vector<std::size_t>& files, std::uint64_t bytes_ne
   for (const std::size_t index : staged_) {
     os::check_interruption();
     try {
-      os::File::create(staged_path(index)).resize(tree_.entries[index].size);
+      const os::File file = os::File::create(staged_path(index));
+      file.resize(tree_.entries[index].size);
+      file.flush();
     } catch (const Error& error) {
       throw error.within(quote(final_path(index).native()));
     }

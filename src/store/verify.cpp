@@ -13,6 +13,8 @@ struct CheckedPack {
   PackTable table;
   std::string problem;                              // with the whole pack
   std::map<std::uint32_t, std::string> bad_chunks;  // by index
+
+  [[nodiscard]] bool is_sound() const { return problem.empty() && bad_chunks.empty(); }
 };
 
 // One damaged chunk must not hide the state of the others, since versions use different ones.
@@ -54,8 +56,9 @@ CheckedPack check_pack(const Store& store, const PackRef& pack, Depth depth) {
 
 class Verifier {
 public:
-  Verifier(const Store& store, Depth depth)
-      : store_(store), depth_(depth), noted_(read_damage_notes(store)) {}
+  Verifier(const Store& store, Depth depth) : store_(store), depth_(depth), noted_(read_damage_notes(store)) {
+    if (store.scope() == main_scope) noted_.merge(list_untrusted_damage_notes(store));
+  }
 
   // Empty when the version is sound, or has been removed.
   std::string find_problem(const RootAddress& address) {
@@ -88,7 +91,9 @@ private:
     }
     parallel_for(unchecked.size(), store_.backend().concurrency(), [&](std::size_t i) {
       const auto [pack, checked] = unchecked[i];
-      *checked = check_pack(store_, *pack, noted_.contains(pack->id) ? Depth::full : depth_);
+      const bool is_noted = noted_.contains(pack->id);
+      *checked = check_pack(store_, *pack, is_noted ? Depth::full : depth_);
+      if (is_noted && checked->is_sound()) remove_damage_note(store_, pack->id);
     });
 
     std::vector<PackTable> tables;
@@ -116,14 +121,18 @@ private:
 
 }  // namespace
 
-Verified verify(const Store& store, const std::vector<ListedArtifact>& artifacts, Depth depth,
+bool is_sound(const Store& store, const PackRef& pack) {
+  return check_pack(store, pack, Depth::full).is_sound();
+}
+
+Verified verify(const Store& store, const std::vector<StoredVersion>& artifacts, Depth depth,
                 const ProgressHandler& on_progress) {
   std::uint64_t total = 0;
   std::uint64_t done = 0;
-  for (const ListedArtifact& artifact : artifacts) total += artifact.header.bytes;
+  for (const StoredVersion& artifact : artifacts) total += artifact.header.bytes;
   Verifier verifier(store, depth);
   Verified verified{.versions = artifacts.size()};
-  for (const ListedArtifact& artifact : artifacts) {
+  for (const StoredVersion& artifact : artifacts) {
     if (std::string problem = verifier.find_problem(artifact.address); !problem.empty()) {
       verified.damaged.push_back({artifact, std::move(problem)});
     }

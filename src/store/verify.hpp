@@ -15,7 +15,7 @@ enum class Depth {
 };
 
 struct DamagedArtifact {
-  ListedArtifact artifact;
+  StoredVersion artifact;
   std::string problem;
 };
 
@@ -24,8 +24,12 @@ struct Verified {
   std::vector<DamagedArtifact> damaged;
 };
 
-// Leaves a note on each damaged pack, so that the next push replaces it. Safe beside a collector.
-Verified verify(const Store& store, const std::vector<ListedArtifact>& artifacts, Depth depth,
+// Reads every byte of a pack, and leaves a note in the store's scope if it is damaged or missing.
+bool is_sound(const Store& store, const PackRef& pack);
+
+// Leaves a note on each damaged pack, so that the next push replaces it, and removes the scope's note on a
+// pack that is sound again. In main it also reads the packs that other scopes noted. Safe beside a collector.
+Verified verify(const Store& store, const std::vector<StoredVersion>& artifacts, Depth depth,
                 const ProgressHandler& on_progress);
 
 }  // namespace tonnage::store

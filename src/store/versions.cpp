@@ -41,49 +41,61 @@ void refuse_if_expiring(const Store& store, const Root& root) {
 void forget_one(const Store& store, const RootAddress& address, Forgotten& forgotten) {
   while (const auto root = read_committed(store, address)) {
     if (root->header.pinned) return forgotten.pinned.push_back(root->header);
-    if (retire(store, *root)) return forgotten.dropped.push_back(root->header);
+    if (retire(store, *root, Retirement::forgotten)) return forgotten.dropped.push_back(root->header);
   }
+}
+
+// Calls `change` on the root as it stands, and again if another swap comes first.
+void change_version(const Store& store, const RootAddress& address,
+                    const std::function<void(Root&)>& change) {
+  if (address.scope != store.scope()) {
+    throw Error(ErrorKind::usage, "that version of {} is {}'s, and this is the scope {}", quote(address.name),
+                address.scope, store.scope())
+        .with_hint("pass --scope {}, with credentials that may write to it", address.scope);
+  }
+  while (auto root = read_committed(store, address)) {
+    Root changed = *root;
+    change(changed);
+    if (Json(changed.header) == Json(root->header) || swap_root(store, *root, changed.header, changed.tree))
+      return;
+  }
+  throw Error(ErrorKind::not_found, "that version of {} has just been removed", quote(address.name));
 }
 
 }  // namespace
 
-bool retire(const Store& store, Root root) {
+bool retire(const Store& store, Root root, Retirement why) {
   RootHeader header = root.header;
   header.state = RootState::aborted;
+  header.forgotten = why == Retirement::forgotten;
   return swap_root(store, root, header, {.packs = root.tree.packs});
 }
 
-void set_pinned(const Store& store, Root root, bool pinned) {
-  if (root.address.scope != store.scope()) {
-    throw Error(ErrorKind::usage, "that version of {} is {}'s, and this is the scope {}",
-                quote(root.header.name), root.address.scope, store.scope())
-        .with_hint("pass --scope {}, with credentials that may write to it", root.address.scope);
-  }
-  if (pinned) refuse_if_expiring(store, root);
-  while (root.header.pinned != pinned) {
-    RootHeader header = root.header;
-    header.pinned = pinned;
-    if (swap_root(store, root, header, root.tree)) return;
-    auto current = read_committed(store, root.address);
-    if (!current)
-      throw Error(ErrorKind::not_found, "that version of {} has just been removed", quote(header.name));
-    root = *std::move(current);
-  }
+void set_pinned(const Store& store, const StoredVersion& version, bool pinned) {
+  change_version(store, version.address, [&](Root& root) {
+    if (pinned) refuse_if_expiring(store, root);
+    root.header.pinned = pinned;
+  });
+}
+
+void accept_version(const Store& store, const StoredVersion& version) {
+  change_version(store, version.address, [](Root& root) { root.header.failed_budget.clear(); });
 }
 
 Forgotten forget(const Store& store, const std::string& name, const std::optional<std::string>& run) {
   Forgotten forgotten;
   // Listed before the latest is looked up, so that a version which is pushed meanwhile is not in the list.
   const std::vector<RootAddress> addresses = list_own_versions(store, name);
-  const bool spares_latest = run && store.scope() == main_scope;
-  const auto latest = spares_latest ? find_latest(store, name) : std::nullopt;
+  const bool spares_current = run && store.scope() == main_scope;
+  const std::set<std::string> current =
+      spares_current ? find_current_versions(store, name) : std::set<std::string>();
   // All were still pending, and any may be the latest by now.
-  if (spares_latest && !latest) return forgotten;
+  if (spares_current && current.empty()) return forgotten;
   for (const RootAddress& address : addresses) {
     if (run && address.id.find(root_id_run_mark(*run)) == std::string::npos) continue;
-    if (latest && address.id == latest->address.id) forgotten.kept_as_latest = latest->header;
+    forgotten.kept_as_latest = forgotten.kept_as_latest || current.contains(address.id);
     // One that sorts before the latest was still pending, and may be the latest by now.
-    if (latest && address.id <= latest->address.id) continue;
+    if (spares_current && (current.contains(address.id) || address.id < *current.begin())) continue;
     try {
       forget_one(store, address, forgotten);
     } catch (const Error& error) {

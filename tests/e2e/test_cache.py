@@ -120,3 +120,84 @@ def test_a_fingerprint_is_diagnosed_and_retried_like_any_command(tonnage, tmp_pa
     flaky = "test -e tried || { touch tried; echo 'Could not resolve host' >&2; exit 6; }"
     one_cell(tmp_path, cache={"fingerprint": [flaky]})
     assert only_cell(tonnage.json("run"))["flaky"]
+
+
+def test_the_key_follows_symlinks_and_survives_their_loops(tonnage, tmp_path):
+    write(tmp_path / "common/shared.py", "1")
+    for name, target in {
+        "common": "../common",
+        "loop": ".",
+        "nowhere.py": "absent",
+        "self.py": "self.py",
+    }.items():
+        (tmp_path / "lib" / name).symlink_to(target)
+    for inputs in (["lib/*.py"], ["lib"]):
+        one_cell(tmp_path, cache={"inputs": inputs, "fingerprint": []})
+        assert [status(tonnage), status(tonnage)] == ["passed", "cached"]
+        write(tmp_path / "common/shared.py", inputs[0])
+        assert "input lib/common/shared.py changed" in tonnage("run").stderr
+
+
+@pytest.mark.parametrize(
+    ("edit", "explanation"),
+    [
+        ("echo 2 > export.py", "input export.py changed"),
+        ("echo 2 > export.py; sleep 0.05; printf 1 > export.py", "input export.py changed"),
+        ("cp -p export.py old; printf 2 > export.py; touch -r old export.py", "input export.py changed"),
+        ("touch lib/new.py", "input lib/new.py is new"),
+        ("rm export.py", "the cache input 'export.py' matches no file"),
+        ("echo 2 > version", "fingerprint 'cat version' changed"),
+    ],
+)
+def test_an_export_whose_inputs_changed_meanwhile_is_not_cached(tonnage, tmp_path, edit, explanation):
+    one_cell(tmp_path, f'eval "$EDIT"; {WRITES_A_FILE}', cache=CACHE)
+    assert f"not cached, because while it ran {explanation}" in tonnage.with_env(EDIT=edit)("run").stderr
+    for name in ("export.py", "version"):
+        write(tmp_path / name, "1")
+    (tmp_path / "lib/new.py").unlink(missing_ok=True)
+    assert status(tonnage) == "passed"
+
+
+def checkout(directory, git, run=WRITES_A_FILE):
+    """`git` maps each path of a .git to its contents."""
+    write(directory / "lib/ops.py", "1")
+    for path, contents in git.items():
+        write(path, contents)
+    one_cell(directory, run, cache={"inputs": ["lib"], "fingerprint": []})
+    return ["--file", directory / "tonnage.yaml", "--store", "store"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "repositories", "expected"),
+    [
+        ("a/x", "b/x", ["a", "b"], "cached"),
+        ("a/x", "a/y", ["a"], "passed"),
+        ("a/x", "b/x", [], "passed"),
+    ],
+)
+def test_the_key_has_the_config_files_place(tonnage, tmp_path, first, second, repositories, expected):
+    git = {tmp_path / name / ".git/HEAD": "" for name in repositories}
+    statuses = [status(tonnage, *checkout(tmp_path / place, git)) for place in (first, second)]
+    assert statuses == ["passed", expected]
+
+
+def test_two_submodules_are_two_places(tonnage, tmp_path):
+    git = {tmp_path / name / ".git": f"gitdir: ../.git/modules/{name}" for name in "ab"}
+    assert [status(tonnage, *checkout(tmp_path / name, git)) for name in "ab"] == ["passed", "passed"]
+
+
+def test_what_an_export_leaves_beside_its_inputs_does_not_count(tonnage, tmp_path):
+    litter = "mkdir lib/__pycache__ lib/.git; for f in __pycache__/ops.pyc ops.pyc .git/index; do echo $RANDOM > lib/$f; done"
+    run = f"{litter}; chmod +x lib/ops.py; {WRITES_A_FILE}"
+    jobs = [checkout(tmp_path / name, {tmp_path / name / ".git/HEAD": ""}, run) for name in "ab"]
+    assert [status(tonnage, *job) for job in jobs] == ["passed", "cached"]
+    write(tmp_path / "b/lib/sourceless.pyc", "x")
+    assert "input lib/sourceless.pyc is new" in tonnage("run", *jobs[1]).stderr
+
+
+def test_a_named_runner_class_never_gets_anothers_export(tonnage):
+    assert [status(tonnage, "--runner", name) for name in ("a100", "h100", "a100")] == [
+        "passed",
+        "passed",
+        "cached",
+    ]

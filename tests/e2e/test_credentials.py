@@ -337,3 +337,17 @@ def test_fixed_keys_that_expire_mid_push_commit_nothing(cloud):
     printed = cloud.push(5, size=PACK_SIZE, **cloud.account.issue("fixed").env)
     assert "the credentials from the environment have expired" in printed
     cloud.tonnage.with_env(**cloud.account.issue("fresh").env)("pull", "model", "pulled", code=4)
+
+
+@pytest.mark.parametrize(
+    ("variable", "complaint"),
+    [
+        ("AWS_ROLE_ARN", "no token to assume it with"),
+        ("AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN is not"),
+        ("AWS_SECRET_ACCESS_KEY", "lack the access key id"),
+    ],
+)
+def test_half_an_identity_never_gives_way_to_the_runners_own(cloud, serve, variable, complaint):
+    metadata = serve(instance_metadata(cloud.account))
+    assert complaint in cloud.push(5, **on_instance(metadata), **{variable: "half"})
+    assert metadata.requests == cloud.gateway.requests == []

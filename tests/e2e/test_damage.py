@@ -150,3 +150,28 @@ def test_a_stray_file_among_the_roots_blocks_nothing(tonnage, store):
     write(store / "main/roots/m/Thumbs.db", "x")
     tonnage("pull", "m", "out")
     tonnage("verify")
+
+
+@pytest.mark.parametrize("passer", [["gc"], ["verify"]])
+@pytest.mark.parametrize(
+    "finder", [["verify", "--full", "--scope", "local"], ["pull", "m", "o", "--scope", "pr-7"]]
+)
+def test_damage_that_another_scope_found_reaches_main(tonnage, store, finder, passer):
+    DAMAGE["chunk"](*files_under(store / "main/packs"))
+    tonnage(*finder, code=6)
+    assert not (store / "main/damaged").exists()
+    tonnage(*passer, code=6 if passer == ["verify"] else 0)
+    tonnage("push", "m", "w")
+    tonnage("verify", "--full")
+
+
+@pytest.mark.parametrize(("scope", "checker"), [("main", "verify"), ("main", "gc"), ("pr-7", "gc")])
+def test_a_note_goes_when_its_damage_does_and_is_never_passed_on_unchecked(tonnage, store, scope, checker):
+    (pack,) = files_under(store / "main/packs")
+    DAMAGE["chunk"](pack)
+    tonnage("pull", "m", "out", "--scope", scope, code=6)
+    DAMAGE["chunk"](pack)
+    assert list(store.glob("**/damaged/*"))
+    assert "is damaged" not in tonnage(checker).stderr
+    assert not list(store.glob("**/damaged/*"))
+    assert tonnage.json("push", "m", "w")["new_bytes"] == 0

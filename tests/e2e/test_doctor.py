@@ -15,7 +15,7 @@ def test_a_healthy_setup_passes_every_check(anywhere, tmp_path):
     assert checks(anywhere.json("doctor")) == dict.fromkeys(
         ["config", "programs", "credentials", "store", *rights, "disk"], "ok"
     )
-    assert files_under(tmp_path) == [tmp_path / "tonnage.yaml"]
+    assert {path.name for path in files_under(tmp_path)} - {".tonnage-lock"} == {"tonnage.yaml"}
 
 
 def test_it_names_what_is_missing(tonnage, tmp_path):

@@ -168,9 +168,10 @@ def test_a_missing_onnx_data_file_is_named(tonnage, tmp_path):
     assert "its data file 'weights.data' is missing" in tonnage("inspect", "external.onnx").stdout
 
 
-def test_pushing_an_onnx_model_without_its_data_warns(tonnage, tmp_path):
+def test_pushing_an_onnx_model_whose_data_is_missing_warns(tonnage, tmp_path):
     write_model(tmp_path, "external.onnx")
-    assert "keeps its weights in other files" in tonnage("push", "model", "external.onnx").stderr
+    (tmp_path / "weights.data").unlink()
+    assert "'weights.data', which is not there" in tonnage("push", "model", "external.onnx").stderr
 
 
 def test_a_view_is_the_part_of_its_storage_that_it_sees(tonnage, tmp_path):

@@ -179,3 +179,63 @@ def test_suggested_budgets_can_be_pasted(tonnage, tmp_path):
     assert "tonnage time script --budget 1m3" in suggested
     write(tmp_path / "tonnage.yaml", config + suggested)
     assert 90 < only_cell(tonnage.json("run"))["budget_seconds"] < 100
+
+
+@pytest.mark.parametrize(
+    ("output", "complaint"),
+    [
+        (r"MEM=10\rMEM=900\n", "MEM was 900"),
+        (r"MEM=900\rMEM=10", "MEM was 900"),
+        (r"MEM=10\nMEM=nan\n", "MEM was 'nan'"),
+        (r"MEM=10\nMEM=123456\n", "MEM was ***"),
+        (r"%70000s MEM=900 %70000s MEM=10", "MEM was 900"),
+    ],
+)
+def test_every_value_of_a_metric_counts(tonnage, output, complaint):
+    job = tonnage.with_env(PIN_PASSWORD="123456")
+    assert complaint in job("time", "t", "--metric", "MEM=100", "--", "printf", output, code=3).stderr
+    job("summary", "--check", code=3)
+
+
+def test_nan_fails_an_automatic_budget_that_has_no_history_yet(tonnage):
+    tonnage("time", "t", "--metric", "err=auto", "--", "echo", "err=nan", code=3)
+    tonnage("time", "t", "--metric", "time=5s", "--", "true", code=2)
+
+
+def sized(tonnage, size, *options, code=0):
+    run = f'echo "score: -{size}"; head -c {size} /dev/zero > "$OUT/w"'
+    budget = {"size": "auto", "metrics": {"score": "auto"}}
+    one_cell(tonnage.cwd, run, budget=budget, buffer={"percent": 50}, regression="off")
+    return only_cell(tonnage.json("run", *options, code=code))
+
+
+def test_budgets_prints_what_auto_enforces(tonnage):
+    for _ in range(5):
+        sized(tonnage, 10_000)
+    (finding,) = sized(tonnage, 90_000, code=3)["findings"]
+    (printed,) = tonnage.json("budgets")["budgets"]
+    assert (printed["bytes"], printed["samples"], printed["metrics"]) == (
+        finding["limit"],
+        5,
+        {"score": -5000},
+    )
+    assert 'size: 15kB, metrics: {"score": -5000}' in tonnage("budgets").stdout
+    assert tonnage.json("budgets", "--buffer", 100)["budgets"][0]["bytes"] == 20_000
+
+
+def test_accept_takes_in_neither_an_earlier_accident_nor_a_class_that_passed(tonnage):
+    for _ in range(5):
+        sized(tonnage, 10_000, "--runner", "a")
+        sized(tonnage, 10_000, "--runner", "b")
+    for size in (90_000, 20_000):
+        sized(tonnage, size, "--runner", "a", code=3)
+    tonnage("accept", "m/c")
+    budgets = [(budget["bytes"], budget["samples"]) for budget in tonnage.json("budgets")["budgets"]]
+    assert budgets == [(30_000, 1), (15_000, 5)]
+
+
+def test_an_automatic_budget_is_not_met_without_its_history(tonnage, tmp_path):
+    sized(tonnage, 10_000)
+    (series,) = (tmp_path / ".tonnage/main/history").glob("*/*")
+    series.write_text("damaged")
+    assert "cannot be checked" in sized(tonnage, 90_000, code=3)["findings"][0]["message"]

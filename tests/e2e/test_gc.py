@@ -66,7 +66,7 @@ def test_a_version_stays_if_either_rule_keeps_it(tonnage, store, rules, kept):
 
 def test_untrusted_scopes_are_kept_less_long_and_hold_mains_packs_meanwhile(tonnage, store):
     shared = weights("random", MIB)
-    scope = ["--scope", "branch-Feature/x"]
+    scope = ["--scope", "branch-gh-readonly-queue/main/pr-1-abc"]
     push(tonnage, "old", shared)
     push(tonnage, "branch", shared, *scope)
     push(tonnage, "new", "other")
@@ -165,7 +165,7 @@ def test_forget_drops_this_runs_version_but_not_mains_latest(tonnage, store):
 
 
 def test_history_outlives_weights_and_runs(tonnage, tmp_path, store):
-    one_cell(tmp_path, cache={"fingerprint": ["echo $RANDOM$RANDOM"]})
+    one_cell(tmp_path, cache={"fingerprint": ["echo $TONNAGE_RUN"]})
     for run in "ab":
         tonnage("run", "--run", run)
     age(store, 100)
@@ -276,12 +276,68 @@ def test_under_a_lifecycle_rule_ageing_packs_are_replaced_and_pins_refused(gatew
     assert "lifecycle rule" in tonnage("pin", "m", code=1).stderr
 
 
-@pytest.mark.parametrize("scope", ["local", "tag-v1.0"])
-def test_laptops_and_tags_get_the_stated_retention(tonnage, store, scope):
+@pytest.mark.parametrize(
+    ("scope", "by_default", "on_request"),
+    [
+        *((scope, ["a"], ["a"]) for scope in ("local", "tag-v1.0")),
+        *((scope, ["a"], []) for scope in ("ci", "branch-release/1.0", "event-ui", "prod", "pr-team")),
+        *((scope, [], []) for scope in ("pr-12", "event-merge_group")),
+    ],
+)
+def test_only_pull_requests_and_merge_queues_have_an_implied_limit(
+    tonnage, store, scope, by_default, on_request
+):
     push(tonnage, "a", "x", "--scope", scope)
     age(store, 30)
     tonnage("gc", "--keep-days", 365)
-    assert runs_kept(tonnage, "--scope", scope) == ["a"]
+    assert runs_kept(tonnage, "--scope", scope) == by_default
+    tonnage("gc", "--keep-days", 365, "--untrusted-days", 7)
+    assert runs_kept(tonnage, "--scope", scope) == on_request
+
+
+def test_a_damaged_root_of_a_lasting_scope_can_still_be_restored_afterwards(tonnage, store):
+    push(tonnage, "a", "x", "--scope", "tag-v1")
+    (root,) = files_under(store / "untrusted/tag-v1/roots")
+    flip_byte(root, 20)
+    assert "packs stay until" in tonnage("gc", "--grace", "0s").stderr
+    flip_byte(root, 20)
+    assert pulled(tonnage, "a", "--scope", "tag-v1") == b"x"
+
+
+def is_readable(store, text):
+    return any(text in path.read_bytes() for path in files_under(store))
+
+
+@pytest.fixture
+def leak(tonnage, tmp_path):
+    """Run `a` holds it, in a pack that is otherwise all in use."""
+    secret = weights("random", 64, seed=1)
+    write(tmp_path / "export/w", weights("random", 2 * MIB))
+    notes = write(tmp_path / "export/notes", secret)
+    tonnage("push", "m", "export", "--run", "a")
+    notes.unlink()
+    tonnage("push", "m", "export", "--run", "b")
+    return secret
+
+
+def test_nothing_that_only_a_forgotten_version_held_outlives_the_next_gc(tonnage, store, leak):
+    tonnage("push", "m", "export", "--run", "c", "--scope", "pr-1")
+    tonnage("forget", "m", "--run", "a")
+    assert is_readable(store, leak)
+    assert tonnage("gc").stderr == ""
+    assert not is_readable(store, leak)
+    tonnage("verify", "--full", "--scope", "pr-1")
+    assert tonnage.json("gc")["rewritten_packs"]["count"] == 0
+
+
+def test_forgotten_bytes_that_cannot_go_yet_are_reported_and_not_lost_sight_of(tonnage, store, leak):
+    (pack,) = files_under(store / "main/packs")
+    tonnage("forget", "m", "--run", "a")
+    flip_byte(pack, MIB)
+    assert "some bytes of the forgotten 'm' of run a remain" in tonnage("gc").stderr
+    flip_byte(pack, MIB)
+    tonnage("gc")
+    assert not is_readable(store, leak)
 
 
 def test_roots_behind_a_symlink_keep_their_packs(tonnage, tmp_path, store):

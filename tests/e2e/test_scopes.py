@@ -44,6 +44,9 @@ DEVELOP = {"repository": {"default_branch": "develop"}}
         ({**GITLAB, "CI_COMMIT_TAG": "trunk"}, None, "tag-trunk"),
         ({**GITLAB, "CI_MERGE_REQUEST_IID": 5}, None, "pr-5"),
         (BUILDKITE, None, "main"),
+        ({**BUILDKITE, "BUILDKITE_SOURCE": "schedule"}, None, "main"),
+        ({**BUILDKITE, "BUILDKITE_SOURCE": "ui", "BUILDKITE_COMMIT": "abc"}, None, "event-ui"),
+        ({**BUILDKITE, "BUILDKITE_SOURCE": "api"}, None, "event-api"),
         ({**BUILDKITE, "BUILDKITE_PULL_REQUEST": 6}, None, "pr-6"),
         ({**BUILDKITE, "BUILDKITE_TAG": "v1"}, None, "tag-v1"),
         ({**pull_request(1), "TONNAGE_SCOPE": "main"}, None, "main"),
@@ -55,6 +58,12 @@ def test_the_scope_comes_from_the_ci(tonnage, tmp_path, variables, event, scope)
     pushed = tonnage.with_env(**variables)("push", "m", write(tmp_path / "f", "x"))
     assert f"scope {scope}\n" in pushed.stderr
     assert (tmp_path / ".tonnage/main").exists() == (scope == "main")
+
+
+def test_buildkites_word_for_an_unresolved_commit_is_not_recorded(tonnage, tmp_path):
+    job = tonnage.with_env(**BUILDKITE, BUILDKITE_COMMIT="HEAD")
+    job("push", "m", write(tmp_path / "f", "x"))
+    assert job.json("list")["artifacts"][0]["commit"] == ""
 
 
 def test_a_laptop_writing_to_a_bucket_is_local(tonnage, tmp_path, moto):
@@ -85,7 +94,9 @@ def test_nothing_is_read_from_another_untrusted_scope(tonnage, tmp_path, scope):
     assert tonnage.json("push", "m", "w", "--scope", scope)["new_bytes"] == MIB
 
 
-def test_a_fork_exports_into_directories_that_summary_merges(tonnage, tmp_path):
+@pytest.mark.parametrize("role", [None, "arn:aws:iam::123456789012:role/pull-request"])
+def test_a_fork_exports_into_directories_that_summary_merges(tonnage, tmp_path, role):
+    tonnage = tonnage.with_env(AWS_ROLE_ARN=role)
     repositories = {"head": {"repo": {"full_name": "fork/x"}}, "base": {"repo": {"full_name": "org/x"}}}
     event = write(tmp_path / "event.json", json.dumps({"pull_request": {"number": 5, **repositories}}))
     fork = tonnage.with_env(

@@ -122,3 +122,29 @@ def test_a_gitlab_retry_on_other_hardware_replaces_the_failure(tonnage, tmp_path
     job.with_env(FAIL="x")("run", code=1)
     job("time", "--store", "unused", "t", "--", "taskset", "-c", "0", tonnage.program, "run")
     job("summary", "--check")
+
+
+@pytest.mark.parametrize("objects", ["runs/*/records/*", "runs/*/plans/*", "timeline/*"])
+def test_a_damaged_object_never_leaves_a_green_check(tonnage, tmp_path, objects):
+    one_cell(tmp_path)
+    tonnage("run", "--run", "older")
+    earlier = set((tmp_path / ".tonnage/main").glob(objects))
+    tonnage("run", "--run", "newer")
+    (damaged,) = set((tmp_path / ".tonnage/main").glob(objects)) - earlier
+    damaged.write_text("")
+    tonnage("summary", "--check", code=6)
+    tonnage("plan", "--stored", code=6)
+    if objects.startswith("runs"):
+        for form in ("table", "markdown", "junit"):
+            assert "damaged record" in tonnage("summary", "--format", form).stdout
+
+
+def test_one_runners_success_does_not_hide_that_another_died(tonnage, tmp_path):
+    one_cell(
+        tmp_path, 'touch "$OUT/w"; [ "$TONNAGE_RUNNER" = x86 ] || kill -9 "$(cut -d" " -f4 /proc/$PPID/stat)"'
+    )
+    job = tonnage.with_env(**github())
+    job("run", "--runner", "x86")
+    job("run", "--runner", "arm", code=-9)
+    cells = job.json("summary", "--check", code=1)["cells"]
+    assert {cell["runner"]: cell["status"] for cell in cells} == {"x86": "passed", "arm": "missing"}

@@ -1,5 +1,6 @@
 """What GitHub Actions makes of tonnage's output: annotations, fences and the step summary."""
 
+import json
 import re
 from urllib.parse import unquote
 
@@ -129,3 +130,27 @@ def test_a_cell_may_fold_its_log_and_mask_a_secret(tonnage, tmp_path):
 def test_elsewhere_output_is_left_alone(tonnage, tmp_path):
     one_cell(tmp_path, "echo ::error::x; false")
     assert commands_in(tonnage("run", code=1).stderr) == [("error", "", "x")]
+
+
+@pytest.mark.parametrize("variables", [{}, github()], ids=["in a container", "on the runner"])
+def test_no_command_prints_a_name_as_a_command(tonnage, tmp_path, variables):
+    model = "::error::a ##[warning]b"
+    name = f"{model}/c"
+    write_config(tmp_path, [model], {"c": {"run": 'echo x > "$OUT/##[error]file"'}})
+    job = tonnage.with_env(**variables, TONNAGE_RUNNER="##[error]class", TONNAGE_AUTHOR="##[error]author")
+    plans = [["plan", "--format", form] for form in ("table", "names", "github")]
+    named = [[verb, name] for verb in ("history", "accept", "inspect", "pin", "unpin")]
+    others = [["list"], ["summary"], ["budgets"], ["doctor"], ["verify"], ["diff", name, "tonnage.yaml"]]
+    transfers = [["pull", name, "out"], ["share", name, "shared"], ["push", name, "out"]]
+    for command in [["run"], *plans, *named, *others, *transfers, ["forget", name, "--all"], ["gc"]]:
+        printed = job(*command)
+        assert commands_in(printed.stdout) == commands_in(printed.stderr) == [], command
+    assert json.loads(job(*plans[-1]).stdout)["include"][0]["name"] == name
+
+
+@pytest.mark.parametrize("options", [[], ["--timestamps"]])
+def test_what_passes_through_time_stays_live(tonnage, options):
+    script = "echo ::notice::out; echo ::add-mask::hunter2; echo ::warning::err >&2"
+    printed = tonnage.with_env(**github())("time", "t", *options, "--", "sh", "-c", script)
+    assert commands_in(printed.stdout) == [("notice", "", "out"), ("add-mask", "", "hunter2")]
+    assert commands_in(printed.stderr) == [("warning", "", "err")]

@@ -3,7 +3,7 @@
 
 #include "backend/s3/credentials/issuer.hpp"
 #include "backend/s3/location.hpp"
-#include "base/secrets.hpp"
+#include "base/secret_patterns.hpp"
 #include "base/text.hpp"
 #include "ci/job.hpp"
 #include "one_object_backend.hpp"
@@ -120,6 +120,7 @@ void check_written_keys(std::string_view input) {
       {gc::Kind::checkpoint, keys::checkpoint(scope, name)},
       {gc::Kind::inputs, keys::last_inputs(scope, name)},
       {gc::Kind::run, keys::run(scope, name) + "start"},
+      {gc::Kind::run_order, keys::run_orders(scope) + keys::descending(input.size())},
       {gc::Kind::history, keys::series(name, scope)},
   };
   for (const auto& [kind, key] : written)

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "base/secret_patterns.hpp"
 #include "base/secrets.hpp"
 #include "ci/job.hpp"
 #include "matrix/shards.hpp"
@@ -90,7 +91,9 @@ void check_printable(std::string_view input) {
   require(is_printable(shown), "what is printable stays as it is");
   // The JSON writer is an independent judge of UTF-8, and throws on anything else.
   std::ignore = Json(shown).dump();
-  is_secret_name(input);
+  is_secret_variable(input, input);
+  find_credential(input);
+  require(defuse_commands(defuse_commands(input)) == defuse_commands(input), "no workflow command is left");
   shell_word(input);
 }
 
@@ -100,7 +103,7 @@ void check_masker(std::string_view input) {
   constexpr std::string_view secrets = "ababab\nabcdef\ncdefgh\nabcdefabcdefx";
   register_secret(secrets);
   const auto [sizes, stream] = split_first_line(input);
-  SecretMasker masker;
+  SecretMasker masker(Masking::values);
   std::string shown;
   std::string_view rest = stream;
   for (const unsigned char size : sizes) {
@@ -110,7 +113,7 @@ void check_masker(std::string_view input) {
   }
   shown += masker.feed(rest);
   shown += masker.finish();
-  require(shown == mask_secrets(stream), "masking does not depend on where a stream is divided");
+  require(shown == masker.finish(stream), "masking does not depend on where a stream is divided");
   for (const std::string_view secret : split(secrets, '\n')) {
     require(shown.find(secret) == std::string::npos, "no secret is shown");
   }

@@ -71,7 +71,7 @@ void ignore_progress(std::uint64_t /*done*/, std::uint64_t /*total*/) {}
 bool with_root(const store::Store& store, const Version& version,
                const std::function<void(store::Root)>& use) {
   try {
-    const auto root = store::find_latest(store, version.name, std::to_string(version.run));
+    const auto root = store::find_version(store, version.name, {.run = std::to_string(version.run)}).root;
     if (root) use(*root);
     return root.has_value();
   } catch (const Error& error) {
@@ -92,7 +92,8 @@ void Client::push(const Version& version) const {
                                      .time = now()};
   store::Store store = open(version.scope);
   store.prepare_for_writing();
-  store::push(store, version.name, store::list_source(source_of(version)), provenance, ignore_progress);
+  store::push(store, {.name = version.name, .provenance = provenance}, store::list_source(source_of(version)),
+              ignore_progress);
 }
 
 Pulled Client::pull(const Version& version) const {
@@ -107,8 +108,9 @@ Pulled Client::pull(const Version& version) const {
 
 bool Client::pin(const Version& version) const {
   const store::Store store = open(version.scope);
-  return with_root(store, version,
-                   [&](store::Root root) { store::set_pinned(store, std::move(root), true); });
+  return with_root(store, version, [&](const store::Root& root) {
+    store::set_pinned(store, {root.address, root.header}, true);
+  });
 }
 
 void Client::forget(const Version& version) const {
@@ -116,8 +118,10 @@ void Client::forget(const Version& version) const {
 }
 
 store::gc::Collected Client::collect(std::optional<std::size_t> keep_last) const {
-  return store::gc::collect(open("main"), {.last = keep_last, .grace = Seconds(0)}, store::gc::Mode::collect,
-                            ignore_progress);
+  // A schedule ages the store by a month, and judges every scope by `keep_last` alone.
+  const store::gc::Retention retention{
+      .last = keep_last, .untrusted_age = std::chrono::days(365), .grace = Seconds(0)};
+  return store::gc::collect(open("main"), retention, store::gc::Mode::collect, ignore_progress);
 }
 
 store::Store Client::open(const std::string& scope) const {

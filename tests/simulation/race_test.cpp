@@ -71,5 +71,22 @@ TEST(Races, ForgetSparesAVersionThatBecomesMainsOnlyOneMeanwhile) {
   EXPECT_EQ(Client(bucket).pull(older), Pulled::whole);
 }
 
+TEST(Races, AVersionThatIsForgottenDuringARewriteLeavesNoCopy) {
+  Bucket bucket;
+  const Version secret{.scope = "main", .name = "a", .run = 2, .files = 0b0011};
+  const Version latest{.scope = "main", .name = "a", .run = 3, .files = 0b0001};
+  Client(bucket).push({.scope = "main", .name = "a", .run = 1, .files = 0b1111});
+  Client(bucket).push(secret);
+  Client(bucket).push(latest);
+  Client(bucket, before(1, Verb::put, "main/packs/", [&] { Client(bucket).forget(secret); })).collect(2);
+  // Only the tombstone can tell the collector that the waste in the new pack is a forgotten file.
+  const Key tombstone = std::next(bucket.objects.lower_bound("main/roots/"))->first;
+  const Key copy = bucket.objects.lower_bound("main/packs/")->first;
+  const store::Root root = store::parse_root("main", tombstone, {bucket.objects.at(tombstone).contents});
+  EXPECT_EQ(count_keys(bucket, "main/packs/"), 1);
+  EXPECT_EQ(std::ranges::count(root.tree.packs, copy, &store::PackRef::key), 1);
+  EXPECT_EQ(Client(bucket).pull(latest), Pulled::whole);
+}
+
 }  // namespace
 }  // namespace tonnage::simulation

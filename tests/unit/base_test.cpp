@@ -1,4 +1,3 @@
-#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "base/thread_pool.hpp"
 #include "base/units.hpp"
@@ -47,30 +46,6 @@ TEST(Text, SuggestsOnlyWhatIsNear) {
   EXPECT_EQ(nearest("qwen3-0.6b", {"mv3", "Qwen/Qwen3-0.6B"}), "Qwen/Qwen3-0.6B");
   EXPECT_EQ(nearest("budgte", {"timeout", "budget"}), "budget");
   EXPECT_EQ(nearest("resnet", {"timeout", "budget"}), std::nullopt);
-}
-
-TEST(Secrets, AreKnownByTheWordsOfTheirNames) {
-  for (const char* name :
-       {"HF_TOKEN", "AWS_SECRET_ACCESS_KEY", "ALL_SECRETS", "PGPASSWORD", "SECRET_UPLOAD_URL"})
-    EXPECT_TRUE(is_secret_name(name)) << name;
-  for (const char* name : {"TOKENIZERS_PARALLELISM", "AWS_WEB_IDENTITY_TOKEN_FILE", "PATH", "KEYBOARD"})
-    EXPECT_FALSE(is_secret_name(name)) << name;
-}
-
-TEST(Secrets, AreMaskedWhereverTheStreamIsSplit) {
-  register_secret("hf_abcabcabd");
-  register_secret("abd-overlap\nsecond line\n");
-  const std::string text = "hf_abcabc hf_abcabcabd-overlap, second line hf_abcabcabd hf_a";
-  check_property(300, [&] {
-    SecretMasker masker;
-    std::string shown;
-    for (std::string_view rest = text; !rest.empty();) {
-      const std::string_view piece = rest.substr(0, draw(1, 9));
-      shown += masker.feed(piece);
-      rest.remove_prefix(piece.size());
-    }
-    RC_ASSERT(shown + masker.finish() == "hf_abcabc ***, *** *** hf_a");
-  });
 }
 
 TEST(ParallelFor, VisitsEachIndexOnceAndRethrows) {

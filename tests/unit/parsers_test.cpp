@@ -2,7 +2,7 @@
 #include "backend/s3/credentials/issuer.hpp"
 #include "backend/s3/credentials/trust_policy.hpp"
 #include "backend/s3/encoding.hpp"
-#include "base/secrets.hpp"
+#include "base/secret_patterns.hpp"
 #include "os/proc.hpp"
 #include "store/root.hpp"
 #include "support.hpp"

@@ -44,6 +44,7 @@ public:
       if (!all_zeros) staged.write_at(offset, bytes);
       offset += bytes.size();
     });
+    staged.flush();
   }
 
   void finish() override {

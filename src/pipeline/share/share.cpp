@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "ci/console.hpp"
+#include "inspect/data_files.hpp"
 #include "pipeline/share/destination.hpp"
 #include "pipeline/share/sha256.hpp"
 #include "store/ordered_reader.hpp"
@@ -14,9 +15,13 @@ constexpr int manifest_version = 1;
 
 // Nothing in it depends on when or where it was written, so sharing again gives the same bytes.
 std::string manifest_text(const store::Root& root, const Json& files) {
-  const Json manifest = {{"version", manifest_version},          {"name", root.header.name},
-                         {"scope", root.address.scope},          {"digest", root.header.digest},
-                         {"provenance", root.header.provenance}, {"files", files}};
+  const Json manifest = {{"version", manifest_version},
+                         {"name", root.header.name},
+                         {"scope", root.address.scope},
+                         {"digest", root.header.digest},
+                         {"status", root.header.status()},
+                         {"provenance", root.header.provenance},
+                         {"files", files}};
   return dump(manifest, 2) + "\n";
 }
 
@@ -42,11 +47,21 @@ Json copy_files(const store::Store& store, const store::Contents& contents, Dest
   return files;
 }
 
+void keep_models_whole(const store::Store& store, const store::Root& root, const ShareOptions& options) {
+  if (options.only.empty() && !options.zip) return;
+  for (const inspect::DataFileUse& use : inspect::require_data_files(store, root, options.only)) {
+    if (!options.zip || !os::Path(use.location).lexically_normal().has_parent_path()) continue;
+    throw Error(ErrorKind::usage, "{}, and a flat zip has no directories", use.describe())
+        .with_hint("share plain files");
+  }
+}
+
 Shared share_once(const store::Store& store, const store::Root& root, const std::string& target,
                   const ShareOptions& options) {
   const auto [tree, left_out] = lay_out(root, options);
   for (const std::string& link : left_out)
     ci::warn(fmt::format("leaving out the symlink {}, which does not lead to a file", quote(link)));
+  keep_models_whole(store, root, options);
   const store::Contents contents(store, tree);
 
   store::Entry manifest{.path = options.manifest_name, .mode = 0644};

@@ -2,7 +2,9 @@
 
 #include <mutex>
 
+#include "base/text.hpp"
 #include "store/document.hpp"
+#include "store/gc/damage_reports.hpp"
 #include "store/gc/leftovers.hpp"
 #include "store/gc/rewrite.hpp"
 #include "store/gc/sweep.hpp"
@@ -38,8 +40,15 @@ public:
     }
     Survey survey = survey_roots(store_);
     roots_ = std::move(survey.roots);
-    for (const std::string& junk : survey.junk)
-      result_.warnings.push_back("ignoring an untrusted root: " + junk);
+    for (const auto& [scope, problem] : survey.unreadable) {
+      // There is no telling which packs that root needs, should it be restored.
+      if (!is_short_lived(scope)) frozen_scopes_.insert(scope);
+      result_.warnings.push_back(
+          fmt::format("{}: {}",
+                      is_short_lived(scope) ? "ignoring an untrusted root"
+                                            : "its scope's packs stay until this root is restored or deleted",
+                      problem));
+    }
 
     retire_expired();
     if (acting_) cancel_stale_moves();
@@ -60,11 +69,11 @@ private:
   }
 
   void retire_expired() {
-    const std::vector<const SurveyedRoot*> expired = find_expired(roots_, retention_);
+    const std::vector<const SurveyedRoot*> expired = find_expired(roots_, inventory_[Kind::run], retention_);
     std::vector<char> retired(expired.size(), 1);
     parallel_for(acting_ ? expired.size() : 0, store_.backend().concurrency(), [&](std::size_t i) {
       const auto root = read_unchanged(*expired[i]);
-      retired[i] = root && retire(store_, *root) ? 1 : 0;
+      retired[i] = root && retire(store_, *root, Retirement::expired) ? 1 : 0;
     });
     for (std::size_t i = 0; i < expired.size(); ++i) {
       if (retired[i] == 0) continue;
@@ -98,7 +107,8 @@ private:
     std::set<Key> unused;
     for (const Item& pack : inventory_[Kind::pack]) {
       const bool is_due = released.contains(pack.key) || is_older_than(pack.modified, retention_.grace);
-      if (is_due && !in_use.contains(pack.key)) unused.insert(pack.key);
+      if (is_due && !in_use.contains(pack.key) && !frozen_scopes_.contains(pack.scope))
+        unused.insert(pack.key);
     }
     return unused;
   }
@@ -112,10 +122,8 @@ private:
   }
 
   void rewrite_wasteful_packs(const ProgressHandler& on_progress) {
-    // An untrusted scope's word counts only for its own packs.
-    std::set<Key> damaged;
-    for (const Item& note : inventory_[Kind::damage_note]) damaged.insert(keys::pack(note.scope, note.rest));
-    const RewritePlan plan(store_, roots_, damaged);
+    const std::set<Key> damaged = find_damaged_packs();
+    const RewritePlan plan(store_, roots_, damaged, frozen_scopes_);
     std::set<Key> victims;
     for (const PackUse* victim : plan.victims()) {
       victims.insert(victim->ref.key());
@@ -129,15 +137,45 @@ private:
       if (damaged.contains(pack) && !victims.contains(pack))
         result_.warnings.push_back(pack + " is damaged; `tonnage verify` names what it affects");
     }
+    find_unerased_versions(plan);
+  }
+
+  std::set<Key> find_damaged_packs() {
+    const std::vector<Item>& notes = inventory_[Kind::damage_note];
+    if (acting_) return check_damage_notes(store_, notes, roots_);
+    // Unchecked, a scope's word counts only for its own packs.
+    std::set<Key> damaged;
+    for (const Item& note : notes) damaged.insert(keys::pack(note.scope, note.rest));
+    return damaged;
+  }
+
+  // A forgotten version's tombstone stays while any of its packs may hold bytes that no version uses.
+  void find_unerased_versions(const RewritePlan& plan) {
+    std::set<Key> remaining;
+    for (const Item& pack : inventory_[Kind::pack]) {
+      if (!deleted_packs_.contains(pack.key) && !plan.is_wholly_used(pack.key)) remaining.insert(pack.key);
+    }
+    for (const SurveyedRoot& root : roots_) {
+      const auto remains = [&](const PackRef& pack) { return remaining.contains(pack.key()); };
+      if (!root.header.forgotten || std::ranges::none_of(root.packs, remains)) continue;
+      unerased_.insert(root.item.key);
+      result_.warnings.push_back(
+          fmt::format("some bytes of the forgotten {} of run {} remain, in a pack that is damaged or that a "
+                      "push is using; "
+                      "a later gc removes them",
+                      quote(root.header.name), root.header.provenance.run));
+    }
   }
 
   void remove_leftovers() {
     std::vector<Item> leftovers = find_leftovers(store_, inventory_, roots_, deleted_packs_, retention_);
     std::mutex mutex;
     parallel_for(roots_.size(), store_.backend().concurrency(), [&](std::size_t i) {
-      if (roots_[i].header.state != RootState::aborted || !sweeper_.is_spent(roots_[i].item)) return;
+      const SurveyedRoot& root = roots_[i];
+      if (root.header.state != RootState::aborted || unerased_.contains(root.item.key)) return;
+      if (!sweeper_.is_spent(root.item)) return;
       const std::scoped_lock lock(mutex);
-      leftovers.push_back(roots_[i].item);
+      leftovers.push_back(root.item);
     });
     for (const Item& item : leftovers) result_.leftovers.add(item.size);
     parallel_for(acting_ ? leftovers.size() : 0, store_.backend().concurrency(),
@@ -161,7 +199,9 @@ private:
   const Sweeper sweeper_;
   Inventory inventory_;
   std::vector<SurveyedRoot> roots_;
+  std::set<std::string> frozen_scopes_;
   std::set<Key> deleted_packs_;
+  std::set<Key> unerased_;
   Collected result_;
 };
 

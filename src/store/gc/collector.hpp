@@ -23,7 +23,7 @@ struct Tally {
 TONNAGE_JSON_FIELDS(Tally, count, bytes)
 
 struct Collected {
-  std::vector<ListedArtifact> expired;
+  std::vector<StoredVersion> expired;
   std::uint64_t bytes_before = 0;
   Tally unused_packs;
   Tally rewritten_packs;

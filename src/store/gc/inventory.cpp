@@ -34,6 +34,7 @@ const std::deque<Shape>& shapes() {
         {Kind::probe, "probes", digits(16)},
         {Kind::run, "runs",
          fmt::format(R"({}/(?:start|(?:plans|records)/{}|splits/\d+-{}))", name, unique, digits(32))},
+        {Kind::run_order, "order", digits(16)},
         {Kind::timeline, "timeline", digits(16) + "-" + name},
         {Kind::history, "(?:history|standings)", fmt::format("{0}(?:/{0})?", name)},
     };
@@ -123,7 +124,7 @@ Survey survey_roots(const Store& store) {
             .with_hint("restore that object, or delete it");
       }
       const std::scoped_lock lock(mutex);
-      survey.junk.emplace_back(error.what());
+      survey.unreadable.emplace(items[i].scope, error.what());
     }
   });
   std::ranges::sort(survey.roots, {}, [](const SurveyedRoot& root) -> auto& { return root.item.key; });

@@ -21,6 +21,7 @@ enum class Kind {
   damage_note,
   probe,
   run,
+  run_order,
   timeline,
   history
 };
@@ -55,7 +56,7 @@ SurveyedRoot summarise(const Item& item, const Root& root);
 
 struct Survey {
   std::vector<SurveyedRoot> roots;  // in key order: by scope and name, with the latest first
-  std::vector<std::string> junk;    // a message for each unreadable root of an untrusted scope
+  std::multimap<std::string, std::string> unreadable;  // a message for each such root, by its untrusted scope
 };
 
 // Has every root that existed throughout the call. An unreadable root of main is an error, because its

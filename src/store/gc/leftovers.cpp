@@ -119,6 +119,13 @@ std::vector<Item> find_leftovers(const Store& store, Inventory& inventory,
   });
   finder.add(inventory[Kind::inputs],
              [&](const Item& item) { return finder.has_outlived_its_scope(item) && finder.is_ours(item); });
+  // Only a scope's highest order is ever read, and it is listed first.
+  std::map<std::string, Key> highest_orders;
+  for (const Item& item : inventory[Kind::run_order]) highest_orders.emplace(item.scope, item.key);
+  finder.add(inventory[Kind::run_order], [&](const Item& item) {
+    return item.key != highest_orders.at(item.scope) ||
+           (item.scope != main_scope && finder.has_outlived_its_scope(item));
+  });
   finder.add_old_runs(inventory, roots);
   return std::move(finder).found();
 }

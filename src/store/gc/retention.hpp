@@ -13,20 +13,24 @@ struct Retention {
   std::optional<Seconds> age;
   std::optional<std::size_t> last;  // for each name in each scope
 
-  // In the scope of a pull request or a branch nothing older stays, whatever those say.
+  // Outside main, `local` and tags nothing older stays, whatever those say. Without it, either of those
+  // implies seven days for the short-lived scopes.
   std::optional<Seconds> untrusted_age;
 
   // How long the work of an unfinished push is left alone. Safety does not depend on it.
   Seconds grace = std::chrono::hours(24);
 };
 
-// Whether `untrusted_age` has passed for something of this scope. It never does for main, nor for a tag or a
-// laptop, whose artifacts were stored to be kept.
+// Whether the scope is a pull request's or a merge queue's, and so has no use once that is merged.
+bool is_short_lived(const std::string& scope);
+
+// Whether `untrusted_age`, stated or implied, has passed for something of this scope.
 bool is_past_untrusted_age(const std::string& scope, Timestamp made, const Retention& retention);
 
 // Those of `roots` to retire: expired versions, and pending roots past the grace. Pinned versions and
-// main's latest always stay.
+// main's latest and newest good ones always stay. `run_objects` are the inventory's of that kind.
 std::vector<const SurveyedRoot*> find_expired(const std::vector<SurveyedRoot>& roots,
+                                              const std::vector<Item>& run_objects,
                                               const Retention& retention);
 
 }  // namespace tonnage::store::gc

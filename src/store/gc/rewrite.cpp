@@ -67,10 +67,10 @@ public:
     return {new_packs_.begin(), new_packs_.end()};
   }
 
-  // A root that changes meanwhile is left for the next collection.
-  void move(const RootAddress& address) const {
+  // Returns whether it moved. A root that changes meanwhile is left for the next collection.
+  [[nodiscard]] bool move(const RootAddress& address) const {
     const auto root = unless_damaged([&] { return read_root(store_, address); });
-    if (!root || root->header.state != RootState::committed) return;
+    if (!root || root->header.state != RootState::committed) return false;
     Tree moved = root->tree;
     std::map<const PackRef*, std::uint32_t> added;
     for (Entry& entry : moved.entries) {
@@ -88,7 +88,19 @@ public:
         }
       }
     }
-    if (!added.empty()) repoint(store_.as_scope(address.scope), *root, moved);
+    return !added.empty() && repoint(store_.as_scope(address.scope), *root, moved);
+  }
+
+  // A version that was forgotten after the plan was made has had its chunks copied all the same. Its
+  // tombstone must name the copies, so that the next collection removes them.
+  void add_copies_if_forgotten(const RootAddress& address) const {
+    auto root = unless_damaged([&] { return read_root(store_, address); });
+    if (!root || !root->header.forgotten) return;
+    Tree tombstone = root->tree;
+    std::ranges::copy_if(new_packs_, std::back_inserter(tombstone.packs), [&](const PackRef& pack) {
+      return pack.scope == main_scope || pack.scope == address.scope;
+    });
+    std::ignore = swap_root(store_, *root, root->header, tombstone);
   }
 
 private:
@@ -149,7 +161,9 @@ std::vector<PackRef> rewrite(const Store& store, const RewritePlan& plan,
   std::vector<PackRef> new_packs = rewriter.secure_chunks();
   parallel_for(roots.size(), store.backend().concurrency(), [&](std::size_t i) {
     const auto is_victim = [&](const PackRef& pack) { return plan.find_victim(pack) != nullptr; };
-    if (std::ranges::any_of(roots[i].packs, is_victim)) rewriter.move(roots[i].address);
+    if (roots[i].header.state == RootState::aborted || std::ranges::none_of(roots[i].packs, is_victim))
+      return;
+    if (!rewriter.move(roots[i].address)) rewriter.add_copies_if_forgotten(roots[i].address);
   });
   return new_packs;
 }

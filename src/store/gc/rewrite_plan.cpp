@@ -18,17 +18,25 @@ double share_of(const PackUse& pack, std::uint64_t bytes) {
 }  // namespace
 
 RewritePlan::RewritePlan(const Store& store, const std::vector<SurveyedRoot>& roots,
-                         const std::set<Key>& damaged) {
+                         const std::set<Key>& damaged, const std::set<std::string>& frozen_scopes) {
   // Key order has main's roots first, so theirs are the references that count.
   std::vector<const SurveyedRoot*> committed;
+  std::set<Key> forgotten;
   for (const SurveyedRoot& root : roots) {
     if (root.header.state == RootState::committed) committed.push_back(&root);
+    if (!root.header.forgotten) continue;
+    for (const PackRef& pack : root.packs) forgotten.insert(pack.key());
   }
   read_tables(store, committed);
   for (PackUse* pack : in_order_) pack->damaged = damaged.contains(pack->ref.key());
   for (const SurveyedRoot* root : committed) mark_used(*root);
   choose_holders();
-  choose_victims();
+  choose_victims(forgotten, frozen_scopes);
+}
+
+bool RewritePlan::is_wholly_used(const Key& pack) const {
+  const auto found = packs_.find(pack);
+  return found != packs_.end() && found->second.used_bytes + pack_footer_size == found->second.ref.size;
 }
 
 void RewritePlan::read_tables(const Store& store, const std::vector<const SurveyedRoot*>& roots) {
@@ -67,7 +75,7 @@ void RewritePlan::choose_holders() {
   holders_ = Holders(std::move(by_merit));
 }
 
-void RewritePlan::choose_victims() {
+void RewritePlan::choose_victims(const std::set<Key>& forgotten, const std::set<std::string>& frozen_scopes) {
   std::uint64_t total = 0;
   std::uint64_t waste = 0;
   for (const PackUse* pack : in_order_) {
@@ -80,8 +88,10 @@ void RewritePlan::choose_victims() {
     return share_of(*pack, pack->needed_bytes + pack_footer_size);
   });
   for (PackUse* pack : by_waste) {
-    pack->is_victim =
-        pack->damaged ? pack->needed_bytes == 0 : is_wasteful && 100 * waste > target_waste_percent * total;
+    if (frozen_scopes.contains(pack->ref.scope)) continue;
+    const bool holds_forgotten = forgotten.contains(pack->ref.key()) && !is_wholly_used(pack->ref.key());
+    const bool is_worth_it = is_wasteful && 100 * waste > target_waste_percent * total;
+    pack->is_victim = pack->damaged ? pack->needed_bytes == 0 : holds_forgotten || is_worth_it;
     const std::uint64_t freed = pack->is_victim ? pack->ref.size - pack_footer_size - pack->needed_bytes : 0;
     waste -= freed;
     total -= freed;

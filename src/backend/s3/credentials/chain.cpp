@@ -16,19 +16,29 @@ using Found = std::optional<Credentials>;
 
 Found from_environment() {
   const auto access_key = os::env("AWS_ACCESS_KEY_ID");
-  if (!access_key) return std::nullopt;
-  return accept_credentials({.access_key = *access_key,
-                             .secret_key = os::env("AWS_SECRET_ACCESS_KEY").value_or(""),
+  const auto secret_key = os::env("AWS_SECRET_ACCESS_KEY");
+  if (!access_key && !secret_key) return std::nullopt;
+  return accept_credentials({.access_key = access_key.value_or(""),
+                             .secret_key = secret_key.value_or(""),
                              .session_token = os::env("AWS_SESSION_TOKEN").value_or(""),
                              .source = "the environment"});
 }
 
 Found from_role_variables(IssuerClient& issuers) {
   const auto arn = os::env("AWS_ROLE_ARN");
+  const auto token_file = os::env("AWS_WEB_IDENTITY_TOKEN_FILE");
+  if (!arn && token_file)
+    throw Error(ErrorKind::unreachable, "AWS_WEB_IDENTITY_TOKEN_FILE is set, and AWS_ROLE_ARN is not");
   if (!arn) return std::nullopt;
   const Role role{.arn = *arn, .session_name = os::env("AWS_ROLE_SESSION_NAME")};
-  if (const auto path = os::env("AWS_WEB_IDENTITY_TOKEN_FILE")) return from_token_file(issuers, role, *path);
-  return from_github(issuers, role);
+  if (token_file) return from_token_file(issuers, role, *token_file);
+  if (Found found = from_github(issuers, role)) return found;
+  // The runner's own credentials, which come later, may have rights that this role was chosen not to have.
+  throw Error(ErrorKind::unreachable, "AWS_ROLE_ARN is set, but there is no token to assume it with")
+      .with_hint(
+          "set AWS_WEB_IDENTITY_TOKEN_FILE, or give a GitHub job `permissions: id-token: write`; to use "
+          "other "
+          "credentials, unset AWS_ROLE_ARN");
 }
 
 std::string profile_source(const Profile& profile) {
@@ -37,9 +47,10 @@ std::string profile_source(const Profile& profile) {
 
 Found from_profile_keys(const Profile& profile) {
   const auto access_key = profile.get("aws_access_key_id");
-  if (!access_key) return std::nullopt;
-  return accept_credentials({.access_key = *access_key,
-                             .secret_key = profile.get("aws_secret_access_key").value_or(""),
+  const auto secret_key = profile.get("aws_secret_access_key");
+  if (!access_key && !secret_key) return std::nullopt;
+  return accept_credentials({.access_key = access_key.value_or(""),
+                             .secret_key = secret_key.value_or(""),
                              .session_token = profile.get("aws_session_token").value_or(""),
                              .source = profile_source(profile)});
 }
@@ -76,6 +87,8 @@ Found from_credential_source(IssuerClient& issuers, const std::string& source) {
 Found from_role_profile(IssuerClient& issuers, const Profile& profile,
                         std::vector<std::string> visited = {}) {
   const auto arn = profile.get("role_arn");
+  if (!arn && profile.get("web_identity_token_file"))
+    throw Error(ErrorKind::unreachable, "{} has a token file, and no role_arn", profile_source(profile));
   if (!arn) return std::nullopt;
   const bool circular = contains(visited, profile.name);
   visited.push_back(profile.name);
@@ -110,16 +123,10 @@ Found from_role_profile(IssuerClient& issuers, const Profile& profile,
 }
 
 std::string places_searched(const std::string& profile_name) {
-  std::string places = fmt::format(
+  return fmt::format(
       "looked at AWS_ACCESS_KEY_ID, AWS_ROLE_ARN, the profile {} in {}, the container's variables and the "
       "instance metadata service{}",
       quote(profile_name), profile_files(), instance_metadata_disabled() ? " (disabled)" : "");
-  if (os::env("AWS_ROLE_ARN")) {
-    places +=
-        "; AWS_ROLE_ARN is set, but there is no token to assume it with: set AWS_WEB_IDENTITY_TOKEN_FILE, or "
-        "give a GitHub job `permissions: id-token: write`, which a fork's pull request never gets";
-  }
-  return places;
 }
 
 }  // namespace

@@ -57,8 +57,8 @@ Credentials check_credentials(Credentials credentials) {
 }
 
 Credentials accept_credentials(Credentials credentials) {
-  register_secret(credentials.secret_key);
-  register_secret(credentials.session_token);
+  register_variable("AWS_SECRET_ACCESS_KEY", credentials.secret_key);
+  register_variable("AWS_SESSION_TOKEN", credentials.session_token);
   return check_credentials(std::move(credentials));
 }
 

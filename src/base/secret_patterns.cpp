@@ -1,0 +1,202 @@
+#include "base/secret_patterns.hpp"
+
+#include <array>
+#include <functional>
+#include <span>
+
+#include <re2/re2.h>
+
+#include "base/text.hpp"
+
+namespace tonnage {
+namespace {
+
+// The pattern's one group is the secret.
+struct SecretShape {
+  std::string_view description;
+  std::string_view pattern;
+};
+
+// Each starts a word. A file that holds one is refused, so each must be far too specific to occur by chance.
+constexpr auto credential_shapes = std::to_array<SecretShape>({
+    {"a Hugging Face token", R"(((?:hf|api_org)_[A-Za-z0-9]{30,}))"},
+    {"a GitHub token", R"((gh[pousr]_[A-Za-z0-9]{30,}|ghs_\d+_[\w.-]{30,}|github_pat_\w{40,}))"},
+    {"a GitLab token", R"((gl(?:pat|cbt|ptt|dt|rt)-[\w.-]{20,}))"},
+    {"an AWS access key", R"((AKIA[A-Z0-9]{16})\b)"},
+    {"an AWS secret key", R"((?i:(?:aws_)?secret_?access_?key)["']? *[:=] *["']?([A-Za-z0-9+/]{40,}))"},
+    {"an Azure key", R"((?:AccountKey|SharedAccessKey)=([A-Za-z0-9+/]{40,}=*))"},
+    {"a Google key", R"((AIza[\w-]{35,}|ya29\.[\w.-]{40,}))"},
+    {"a Slack token", R"((xox[abprs]-\d[\w-]{20,}))"},
+    {"an API key", R"((sk-(?:ant|proj|svcacct)-[\w-]{30,}|sk-[A-Za-z0-9]{32,}|nvapi-[\w-]{40,}))"},
+    {"a package registry's token", R"((pypi-Ag[\w-]{40,}|npm_[A-Za-z0-9]{36,}|dckr_pat_[\w-]{20,}))"},
+    {"a private key", R"(-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\[rn])+)"
+                      R"(([A-Za-z0-9+/]{40,}=*(?:(?:[\r\n]|\\[rn])+ *[A-Za-z0-9+/=]{4,})*))"},
+});
+
+// Model cards and source code hold harmless examples of these, so they are masked and never refused.
+constexpr auto sensitive_shapes = std::to_array<SecretShape>({
+    {"a JSON web token", R"(\b(eyJ[A-Za-z0-9]{8,}\.eyJ[\w-]{8,}(?:\.[\w-]*)?))"},
+    {"a temporary AWS key", R"(\b(ASIA[A-Z0-9]{16})\b)"},
+    {"a password in a URL",
+     R"(://[^\s/:@]*:([^\s/]+|\d*[^\s/:\d][^\s:]*)@)"},  // with a /, unless it is a port
+    {"a token in a URL", R"(://([\w-]{20,})@)"},
+    {"a signed URL",
+     R"((?i:(?:[?&;]|\\u0026)(?:x-(?:amz|goog)-(?:signature|credential|security-token)|signature|sig|)"
+     R"((?:access_|private_)?token|api_?key|(?:client_)?secret))=([^\s&"'<>]+))"},
+    {"a Slack webhook", R"(hooks\.slack\.com/services/([\w/]+))"},
+    {"an authorization header",
+     R"((?i:authorization["']? *[:=] *b?["']?(?:basic|bearer|token|negotiate)) +([^\s"']+))"},
+    {"a key in a header",
+     R"((?i:authorization|api-key|(?:private|job|auth|security)-token)["']? *: *b?["']?([\w+/=.~-]{16,}))"},
+    {"a bearer token", R"(\bBearer +([\w+/=.~-]{20,}))"},
+    {"a request's signature", R"(\bSignature=([0-9a-f]{64}))"},
+    {"a connection string",
+     R"((?i:accountkey|sharedaccess(?:key|signature)|password|; *pwd)=["'{]?([^\s;&"'}]+))"},
+    {"a request to mask", R"((?:::add-mask::|##\[add-mask\])([^\r\n]+))"},
+});
+
+// All shapes are one expression, so a text is read once.
+class ShapeSearch {
+public:
+  // Returns whether to go on.
+  using Visitor = std::function<bool(const SecretShape&, const ShapeMatch&)>;
+
+  explicit ShapeSearch(std::span<const SecretShape> more_shapes)
+      : shapes_(credential_shapes.begin(), credential_shapes.end()),
+        regex_(combine(more_shapes), RE2::Latin1) {
+    shapes_.insert(shapes_.end(), more_shapes.begin(), more_shapes.end());
+  }
+
+  void scan(std::string_view text, const Visitor& visit) const {
+    std::vector<re2::StringPiece> groups(1 + shapes_.size());
+    const auto view = [](re2::StringPiece piece) { return std::string_view(piece.data(), piece.size()); };
+    const int count = static_cast<int>(groups.size());
+    for (std::size_t at = 0; regex_.Match(text, at, text.size(), RE2::UNANCHORED, groups.data(), count);
+         at = groups.front().end() - text.data()) {
+      const auto secret =
+          std::find_if(groups.begin() + 1, groups.end(), [](auto one) { return !one.empty(); });
+      if (!visit(shapes_[secret - groups.begin() - 1], {view(*secret), view(groups.front())})) return;
+    }
+  }
+
+private:
+  static std::string combine(std::span<const SecretShape> more_shapes) {
+    // A word also starts after an escaped line end, a colour code, or an encoded = or :.
+    std::string pattern = R"((?:^|[^\w-]|\\[nrt]|\x1b\[[0-9;]*m|%3[AD])(?:)";
+    for (const SecretShape& shape : credential_shapes) pattern.append(shape.pattern).append("|");
+    pattern.back() = ')';
+    for (const SecretShape& shape : more_shapes) pattern.append("|").append(shape.pattern);
+    return pattern;
+  }
+
+  std::vector<SecretShape> shapes_;
+  RE2 regex_;
+};
+
+bool is_one_of(std::string_view word, std::string_view list) {
+  return contains(split(list, ','), word);
+}
+
+bool is_secret_word(std::string_view word) {
+  constexpr std::string_view whole_words =
+      "secrets,pass,passphrase,pwd,credential,credentials,creds,key,pat,jwt,auth,authorization,cookie,dsn,"
+      "sas";
+  constexpr std::string_view endings =
+      "token,secret,password,passwd,apikey,secretkey,accesskey,privatekey,accountkey,authkey,"
+      "connectionstring";
+  return is_one_of(word, whole_words) ||
+         std::ranges::any_of(split(endings, ','), [&](auto ending) { return word.ends_with(ending); });
+}
+
+// Machine learning has tokens, keys and passes of its own, which the word before tells apart.
+bool is_ordinary_use(std::string_view before, std::string_view word) {
+  if (word == "token") {
+    return is_one_of(before,
+                     "eos,bos,pad,padding,unk,sep,cls,mask,eot,eom,eod,sos,start,end,stop,special,blank,"
+                     "next,new,first,last,per,max,min,num,top");
+  }
+  if (word == "key") {
+    return is_one_of(before,
+                     "cache,public,sort,partition,primary,dict,text,label,input,output,metric,object");
+  }
+  return word == "pass" && is_one_of(before, "forward,backward,single,multi,first,second,compiler,num");
+}
+
+}  // namespace
+
+bool is_secret_variable(std::string_view name, std::string_view value) {
+  // A name that ends so says where a secret is or how it is used, and does not hold one.
+  constexpr std::string_view settings =
+      "file,path,dir,url,uri,sock,host,name,type,mode,method,format,length,limit,count,size,ids";
+  static const RE2 special_token(R"(<[^\s]+>|\[[A-Z_]+\])");
+  const std::string lowered = to_lower(name);
+  // Everything under the SECRET_ prefix is one, whatever it holds.
+  if (lowered.starts_with("secret_") || lowered.ends_with("connection_string")) return true;
+  std::vector<std::string_view> words = split(lowered, '_');
+  for (std::string_view& word : words) word = word.substr(0, word.find_last_not_of("0123456789") + 1);
+  if (lowered == "pwd" || lowered.ends_with("token_id") || is_one_of(words.back(), settings)) return false;
+  if (contains(words, "token") && RE2::FullMatch(value, special_token)) return false;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (is_secret_word(words[i]) && (i == 0 || !is_ordinary_use(words[i - 1], words[i]))) return true;
+  }
+  return false;
+}
+
+bool is_credential_variable(std::string_view name, std::string_view value) {
+  // A test server's key is often a plain word, which any vocabulary holds.
+  constexpr std::size_t shortest = 16;
+  return value.size() >= shortest &&
+         is_one_of(
+             name,
+             "AWS_SECRET_ACCESS_KEY,AWS_SESSION_TOKEN,AWS_CONTAINER_AUTHORIZATION_TOKEN,AZURE_STORAGE_KEY,"
+             "AZURE_CLIENT_SECRET,HF_TOKEN,HUGGING_FACE_HUB_TOKEN,WANDB_API_KEY,NGC_API_KEY,GITHUB_TOKEN,"
+             "GH_TOKEN,ACTIONS_ID_TOKEN_REQUEST_TOKEN,ACTIONS_RUNTIME_TOKEN,CI_JOB_TOKEN,"
+             "BUILDKITE_AGENT_ACCESS_TOKEN");
+}
+
+std::vector<std::string_view> find_url_passwords(std::string_view text) {
+  constexpr std::string_view mark = "://";
+  // A lone user such as "ubuntu" is no token.
+  constexpr std::size_t shortest_token = 20;
+  std::vector<std::string_view> found;
+  const auto read_login = [&](std::string_view login) {
+    const std::string_view user = login.substr(0, login.find(':'));
+    if (user.size() >= shortest_token) found.push_back(user);
+    if (user.size() < login.size()) found.push_back(login.substr(user.size() + 1));
+  };
+  for (std::size_t at = 0; (at = text.find(mark)) != std::string_view::npos;) {
+    text.remove_prefix(at + mark.size());
+    const std::string_view authority = text.substr(0, text.find_first_of("/ \n"));
+    const std::size_t last = authority.rfind('@');
+    if (last == std::string_view::npos) continue;
+    read_login(authority.substr(0, last));
+    // People leave an @ unescaped in a password, but there may also be one in a query, or in the list or
+    // JSON that holds the URL.
+    const std::size_t host_end = authority.find_first_of("?#,;\"'\t\r", authority.find('@'));
+    if (host_end < last) read_login(authority.substr(0, authority.rfind('@', host_end)));
+  }
+  return found;
+}
+
+std::vector<ShapeMatch> find_secret_shapes(std::string_view text) {
+  static const ShapeSearch search(sensitive_shapes);
+  std::vector<ShapeMatch> matches;
+  search.scan(text, [&](const SecretShape& /*shape*/, const ShapeMatch& match) {
+    matches.push_back(match);
+    return true;
+  });
+  return matches;
+}
+
+std::optional<std::string> find_credential_shape(std::string_view text) {
+  static const ShapeSearch search({});
+  std::optional<std::string> found;
+  search.scan(text, [&](const SecretShape& shape, const ShapeMatch& match) {
+    // Instructions show a token as hf_xxxx...
+    if (to_lower(match.secret).find("xxxxxxxxxxxx") == std::string::npos) found = shape.description;
+    return !found;
+  });
+  return found;
+}
+
+}  // namespace tonnage

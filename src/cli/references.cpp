@@ -1,0 +1,77 @@
+#include "cli/references.hpp"
+
+#include "base/text.hpp"
+#include "ci/console.hpp"
+#include "store/lookup.hpp"
+
+namespace tonnage::cli {
+namespace {
+
+// The name and the reference, which may be empty.
+std::pair<std::string, std::string> split_reference(const store::Store& store, const std::string& text,
+                                                    Purpose purpose) {
+  const std::size_t at = text.rfind('@');
+  if (at == std::string::npos || at == 0) return {text, ""};
+  const auto is_stored = [&](const std::string& name) {
+    return store::find_version(store, name, {}).has_run();
+  };
+  const std::string name = text.substr(0, at);
+  const std::string reference = text.substr(at + 1);
+  if (purpose == Purpose::look) return {name, reference};
+  // With neither name stored, the whole text may be a cell whose export failed, and the error should say so.
+  const bool is_keyword = reference == "latest" || reference == "previous";
+  if (is_stored(text) || (!is_keyword && !is_stored(name))) return {text, ""};
+  return {name, reference};
+}
+
+store::Found require_previous(const store::Store& store, const store::Found& current,
+                              const store::Identity& reader) {
+  const store::StoredVersion& version = current.variants.front();
+  store::Found previous = store::find_previous(store, {version.address, version.header}, reader);
+  if (previous.has_run()) return previous;
+  throw Error(ErrorKind::not_found, "{} has no version before that of run {}", quote(version.header.name),
+              printable(version.header.provenance.run));
+}
+
+void tell_of_passed_over(const std::vector<store::PassedOver>& passed_over) {
+  constexpr std::size_t most_told = 5;
+  for (const auto& [version, reason] :
+       std::span(passed_over).first(std::min(passed_over.size(), most_told))) {
+    ci::say(
+        printable(fmt::format("note: passing over {} of run {}, scope {}, because {}", version.header.name,
+                              version.header.provenance.run, version.address.scope, reason)));
+  }
+  if (passed_over.size() > most_told)
+    ci::say(fmt::format("note: and over {} more, which `tonnage list --all` shows",
+                        passed_over.size() - most_told));
+}
+
+}  // namespace
+
+store::Found find_referenced(Session& session, const std::string& text, Purpose purpose) {
+  check_name("artifact name", text.substr(0, std::max<std::size_t>(text.rfind('@'), 1)));
+  const store::Store& store = session.store();
+  const auto [name, reference] = split_reference(store, text, purpose);
+  store::Wanted wanted{session.identity(), session.known_run(), purpose == Purpose::use && reference.empty()};
+  if (reference == "latest") {
+    wanted.run.reset();
+  } else if (!reference.empty() && reference != "previous") {
+    wanted.run = reference;
+  }
+  store::Found found = store::require_any_variant(store, name, wanted);
+  if (reference == "previous") found = require_previous(store, found, wanted.reader);
+  tell_of_passed_over(found.passed_over);
+  return found;
+}
+
+store::Root require_referenced(Session& session, const std::string& text, Purpose purpose) {
+  store::Root root = store::require_one_variant(find_referenced(session, text, purpose));
+  const store::RootHeader& header = root.header;
+  if (purpose == Purpose::use && !header.is_good()) {
+    ci::warn(printable(fmt::format("{} of run {} failed a budget: {}", header.name, header.provenance.run,
+                                   header.failed_budget)));
+  }
+  return root;
+}
+
+}  // namespace tonnage::cli

@@ -1,0 +1,35 @@
+// An ONNX model may keep its weights in data files beside it. Without them it cannot be loaded, so nothing
+// may part the two unnoticed.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "store/root.hpp"
+#include "store/source.hpp"
+
+namespace tonnage::inspect {
+
+struct DataFileUse {
+  std::string model;     // a path in a tree
+  std::string location;  // as the model gives it, relative to its own directory
+
+  // Whether `tree` has the data file.
+  [[nodiscard]] bool is_met_by(const store::Tree& tree) const;
+
+  // Such as "'m.onnx' keeps its weights in 'm.data'".
+  [[nodiscard]] std::string describe() const;
+};
+
+// What the models among these local files need.
+std::vector<DataFileUse> find_data_files(const store::Source& source);
+
+// What the models that `only` picks from a stored version need of it. Throws ErrorKind::usage if `only`
+// leaves one of those files out.
+std::vector<DataFileUse> require_data_files(const store::Store& store, const store::Root& root,
+                                            const std::vector<std::string>& only);
+
+// As store::list_source, but a lone model brings those of its data files that lie below its directory.
+store::Source list_with_data_files(const os::Path& path, const store::SourceFilter& filter);
+
+}  // namespace tonnage::inspect

@@ -1,0 +1,21 @@
+// The files that one of a cell's `cache.inputs` stands for.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/file.hpp"
+
+namespace tonnage::pipeline {
+
+// By path from `directory`. A symlink that leads nowhere has no information.
+using InputFiles = std::map<std::string, std::optional<os::FileInfo>>;
+
+// Sees the files as an export would, and so follows every symlink. It leaves out the `excluded` directories,
+// .git and Python's bytecode, which change without any effect on an export. Throws if there is no file.
+InputFiles list_input_files(const std::string& pattern, const os::Path& directory,
+                            const std::vector<os::Path>& excluded);
+
+}  // namespace tonnage::pipeline
