@@ -2,57 +2,64 @@
 
 #include <array>
 #include <functional>
+#include <mutex>
 #include <span>
 
 #include <re2/re2.h>
 
+#include "base/bytes.hpp"
 #include "base/text.hpp"
 
 namespace tonnage {
 namespace {
 
-// The pattern's one group is the secret.
 struct SecretShape {
   std::string_view description;
-  std::string_view pattern;
+  std::string_view clues;    // every match holds one of these, in some case
+  std::string_view pattern;  // its one group is the secret
 };
 
 // Each starts a word. A file that holds one is refused, so each must be far too specific to occur by chance.
 constexpr auto credential_shapes = std::to_array<SecretShape>({
-    {"a Hugging Face token", R"(((?:hf|api_org)_[A-Za-z0-9]{30,}))"},
-    {"a GitHub token", R"((gh[pousr]_[A-Za-z0-9]{30,}|ghs_\d+_[\w.-]{30,}|github_pat_\w{40,}))"},
-    {"a GitLab token", R"((gl(?:pat|cbt|ptt|dt|rt)-[\w.-]{20,}))"},
-    {"an AWS access key", R"((AKIA[A-Z0-9]{16})\b)"},
-    {"an AWS secret key", R"((?i:(?:aws_)?secret_?access_?key)["']? *[:=] *["']?([A-Za-z0-9+/]{40,}))"},
-    {"an Azure key", R"((?:AccountKey|SharedAccessKey)=([A-Za-z0-9+/]{40,}=*))"},
-    {"a Google key", R"((AIza[\w-]{35,}|ya29\.[\w.-]{40,}))"},
-    {"a Slack token", R"((xox[abprs]-\d[\w-]{20,}))"},
-    {"an API key", R"((sk-(?:ant|proj|svcacct)-[\w-]{30,}|sk-[A-Za-z0-9]{32,}|nvapi-[\w-]{40,}))"},
-    {"a package registry's token", R"((pypi-Ag[\w-]{40,}|npm_[A-Za-z0-9]{36,}|dckr_pat_[\w-]{20,}))"},
-    {"a private key", R"(-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\[rn])+)"
-                      R"(([A-Za-z0-9+/]{40,}=*(?:(?:[\r\n]|\\[rn])+ *[A-Za-z0-9+/=]{4,})*))"},
+    {"a Hugging Face token", "hf_,api_org_", R"(((?:hf|api_org)_[A-Za-z0-9]{30,}))"},
+    {"a GitHub token", "ghp_,gho_,ghu_,ghs_,ghr_,github_pat_",
+     R"((gh[pousr]_[A-Za-z0-9]{30,}|ghs_\d+_[\w.-]{30,}|github_pat_\w{40,}))"},
+    {"a GitLab token", "glpat-,glcbt-,glptt-,gldt-,glrt-", R"((gl(?:pat|cbt|ptt|dt|rt)-[\w.-]{20,}))"},
+    {"an AWS access key", "akia", R"((AKIA[A-Z0-9]{16})\b)"},
+    {"an AWS secret key", "secret",
+     R"((?i:(?:aws_)?secret_?access_?key)["']? *[:=] *["']?([A-Za-z0-9+/]{40,}))"},
+    {"an Azure key", "key=", R"((?:AccountKey|SharedAccessKey)=([A-Za-z0-9+/]{40,}=*))"},
+    {"a Google key", "aiza,ya29.", R"((AIza[\w-]{35,}|ya29\.[\w.-]{40,}))"},
+    {"a Slack token", "xox", R"((xox[abprs]-\d[\w-]{20,}))"},
+    {"an API key", "sk-,nvapi-",
+     R"((sk-(?:ant|proj|svcacct)-[\w-]{30,}|sk-[A-Za-z0-9]{32,}|nvapi-[\w-]{40,}))"},
+    {"a package registry's token", "pypi-ag,npm_,dckr_pat_",
+     R"((pypi-Ag[\w-]{40,}|npm_[A-Za-z0-9]{36,}|dckr_pat_[\w-]{20,}))"},
+    {"a private key", "-----begin",
+     R"(-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\[rn])+)"
+     R"(([A-Za-z0-9+/]{40,}=*(?:(?:[\r\n]|\\[rn])+ *[A-Za-z0-9+/=]{4,})*))"},
 });
 
 // Model cards and source code hold harmless examples of these, so they are masked and never refused.
 constexpr auto sensitive_shapes = std::to_array<SecretShape>({
-    {"a JSON web token", R"(\b(eyJ[A-Za-z0-9]{8,}\.eyJ[\w-]{8,}(?:\.[\w-]*)?))"},
-    {"a temporary AWS key", R"(\b(ASIA[A-Z0-9]{16})\b)"},
-    {"a password in a URL",
+    {"a JSON web token", "eyj", R"(\b(eyJ[A-Za-z0-9]{8,}\.eyJ[\w-]{8,}(?:\.[\w-]*)?))"},
+    {"a temporary AWS key", "asia", R"(\b(ASIA[A-Z0-9]{16})\b)"},
+    {"a password in a URL", "@",
      R"(://[^\s/:@]*:([^\s/]+|\d*[^\s/:\d][^\s:]*)@)"},  // with a /, unless it is a port
-    {"a token in a URL", R"(://([\w-]{20,})@)"},
-    {"a signed URL",
+    {"a token in a URL", "@", R"(://([\w-]{20,})@)"},
+    {"a signed URL", "=",
      R"((?i:(?:[?&;]|\\u0026)(?:x-(?:amz|goog)-(?:signature|credential|security-token)|signature|sig|)"
      R"((?:access_|private_)?token|api_?key|(?:client_)?secret))=([^\s&"'<>]+))"},
-    {"a Slack webhook", R"(hooks\.slack\.com/services/([\w/]+))"},
-    {"an authorization header",
+    {"a Slack webhook", "hooks.slack", R"(hooks\.slack\.com/services/([\w/]+))"},
+    {"an authorization header", "authorization",
      R"((?i:authorization["']? *[:=] *b?["']?(?:basic|bearer|token|negotiate)) +([^\s"']+))"},
-    {"a key in a header",
+    {"a key in a header", "authorization,api-key,-token",
      R"((?i:authorization|api-key|(?:private|job|auth|security)-token)["']? *: *b?["']?([\w+/=.~-]{16,}))"},
-    {"a bearer token", R"(\bBearer +([\w+/=.~-]{20,}))"},
-    {"a request's signature", R"(\bSignature=([0-9a-f]{64}))"},
-    {"a connection string",
+    {"a bearer token", "bearer", R"(\bBearer +([\w+/=.~-]{20,}))"},
+    {"a request's signature", "signature=", R"(\bSignature=([0-9a-f]{64}))"},
+    {"a connection string", "=",
      R"((?i:accountkey|sharedaccess(?:key|signature)|password|; *pwd)=["'{]?([^\s;&"'}]+))"},
-    {"a request to mask", R"((?:::add-mask::|##\[add-mask\])([^\r\n]+))"},
+    {"a request to mask", "add-mask", R"((?:::add-mask::|##\[add-mask\])([^\r\n]+))"},
 });
 
 // All shapes are one expression, so a text is read once.
@@ -62,16 +69,20 @@ public:
   using Visitor = std::function<bool(const SecretShape&, const ShapeMatch&)>;
 
   explicit ShapeSearch(std::span<const SecretShape> more_shapes)
-      : shapes_(credential_shapes.begin(), credential_shapes.end()),
-        regex_(combine(more_shapes), RE2::Latin1) {
+      : shapes_(credential_shapes.begin(), credential_shapes.end()) {
     shapes_.insert(shapes_.end(), more_shapes.begin(), more_shapes.end());
+    for (const SecretShape& shape : shapes_)
+      std::ranges::copy(split(shape.clues, ','), std::back_inserter(clues_));
   }
 
   void scan(std::string_view text, const Visitor& visit) const {
+    // Compiling the expression would be a third of a quick command's time, and few messages need it.
+    if (text.size() < 1024 && !has_clue(text)) return;
+    std::call_once(compiled_, [this] { regex_.emplace(combined_pattern(), RE2::Latin1); });
     std::vector<re2::StringPiece> groups(1 + shapes_.size());
     const auto view = [](re2::StringPiece piece) { return std::string_view(piece.data(), piece.size()); };
     const int count = static_cast<int>(groups.size());
-    for (std::size_t at = 0; regex_.Match(text, at, text.size(), RE2::UNANCHORED, groups.data(), count);
+    for (std::size_t at = 0; regex_->Match(text, at, text.size(), RE2::UNANCHORED, groups.data(), count);
          at = groups.front().end() - text.data()) {
       const auto secret =
           std::find_if(groups.begin() + 1, groups.end(), [](auto one) { return !one.empty(); });
@@ -80,18 +91,46 @@ public:
   }
 
 private:
-  static std::string combine(std::span<const SecretShape> more_shapes) {
+  [[nodiscard]] bool has_clue(std::string_view text) const {
+    const std::string lowered = to_lower(text);
+    return std::ranges::any_of(clues_, [&](auto clue) { return lowered.find(clue) != std::string::npos; });
+  }
+
+  [[nodiscard]] std::string combined_pattern() const {
     // A word also starts after an escaped line end, a colour code, or an encoded = or :.
     std::string pattern = R"((?:^|[^\w-]|\\[nrt]|\x1b\[[0-9;]*m|%3[AD])(?:)";
     for (const SecretShape& shape : credential_shapes) pattern.append(shape.pattern).append("|");
     pattern.back() = ')';
-    for (const SecretShape& shape : more_shapes) pattern.append("|").append(shape.pattern);
+    for (const SecretShape& shape : std::span(shapes_).subspan(credential_shapes.size()))
+      pattern.append("|").append(shape.pattern);
     return pattern;
   }
 
+  std::vector<std::string_view> clues_;
   std::vector<SecretShape> shapes_;
-  RE2 regex_;
+  mutable std::once_flag compiled_;
+  mutable std::optional<RE2> regex_;
 };
+
+// Visits each run of ASCII that is long enough to hold a credential. It skips weights eight bytes at a time.
+void for_each_text(std::string_view bytes, const std::function<void(std::string_view)>& visit) {
+  constexpr std::size_t word = sizeof(std::uint64_t);
+  const auto is_ascii_word = [&](std::size_t at) {
+    return at + word <= bytes.size() &&
+           (load_unaligned<std::uint64_t>(&bytes_of(bytes)[at]) & 0x8080808080808080) == 0;
+  };
+  for (std::size_t at = 0; at < bytes.size(); at += word) {
+    if (!is_ascii_word(at)) continue;
+    std::size_t begin = at;
+    while (is_ascii_word(at)) at += word;
+    std::size_t end = at;
+    const auto is_ascii = [&](std::size_t index) { return (bytes[index] & 0x80) == 0; };
+    while (begin > 0 && is_ascii(begin - 1)) --begin;
+    while (end < bytes.size() && is_ascii(end)) ++end;
+    if (constexpr std::size_t shortest_credential = 20; end - begin >= shortest_credential)
+      visit(bytes.substr(begin, end - begin));
+  }
+}
 
 bool is_one_of(std::string_view word, std::string_view list) {
   return contains(split(list, ','), word);
@@ -191,11 +230,12 @@ std::vector<ShapeMatch> find_secret_shapes(std::string_view text) {
 std::optional<std::string> find_credential_shape(std::string_view text) {
   static const ShapeSearch search({});
   std::optional<std::string> found;
-  search.scan(text, [&](const SecretShape& shape, const ShapeMatch& match) {
+  const auto note = [&](const SecretShape& shape, const ShapeMatch& match) {
     // Instructions show a token as hf_xxxx...
-    if (to_lower(match.secret).find("xxxxxxxxxxxx") == std::string::npos) found = shape.description;
+    if (!found && to_lower(match.secret).find("xxxxxxxxxxxx") == std::string::npos) found = shape.description;
     return !found;
-  });
+  };
+  for_each_text(text, [&](std::string_view part) { search.scan(part, note); });
   return found;
 }
 

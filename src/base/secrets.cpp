@@ -109,7 +109,8 @@ void register_variable(std::string_view name, std::string_view value) {
   if (is_credential_variable(name, value)) register_credential(value, fmt::format("the value of {}", name));
   if (!is_secret_variable(name, value)) return;
   register_secret(value);
-  // The token in "Bearer TOKEN" may be printed alone.
+  // The token in "Bearer TOKEN" may be printed alone, and so may the key in a connection string.
+  if (value.find_first_of(" ;") == std::string_view::npos) return;
   const std::string assignment = fmt::format("{}={}", name, value);
   for (const ShapeMatch& match : find_secret_shapes(assignment)) register_secret(match.secret);
 }

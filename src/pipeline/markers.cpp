@@ -56,7 +56,7 @@ void Markers::read_line(std::string_view line) {
 
 std::string Markers::read_start_of_line(std::string_view start) {
   constexpr std::size_t room_for_a_value = 2 * kib;
-  const std::string plain = without_colours(start);
+  std::string plain = without_colours(start);
   const std::size_t cut = plain.size() - std::min(plain.size(), room_for_a_value);
   if (cut == 0) return plain;
   read_metrics(plain, cut);

@@ -158,8 +158,8 @@ Baseline compare_with_main(const Store& store, const Record& record) {
 
 void update_standing(const Store& store, const Record& record) {
   const Provenance& provenance = record.provenance;
-  const Standing::Outcome outcome{provenance.run, provenance.run_began,
-                                  record.failure ? record.failure->signature : "", provenance.order()};
+  const CellOutcome outcome{provenance.run, provenance.run_began,
+                            record.failure ? record.failure->signature : "", provenance.order()};
   update_document<Standing>(store, keys::standing(record.name), [&](Standing& standing) {
     standing.name = record.name;
     // An older run that ends late, or is run again, says nothing about main as it is now.

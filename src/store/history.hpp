@@ -54,25 +54,26 @@ void add_sample(const Store& store, const Record& record);
 // Starts the baseline afresh from the latest sample, and the rejected ones just before it that are like it.
 Series accept_series(const Store& store, const std::string& name, const std::string& runner);
 
+struct CellOutcome {
+  std::string run;
+  Timestamp run_began;
+  std::string signature;  // empty unless it failed
+  std::uint64_t run_order = 0;
+
+  [[nodiscard]] std::uint64_t order() const { return order_or_time(run_order, run_began); }
+};
+TONNAGE_JSON_FIELDS(CellOutcome, run, run_began, signature, run_order)
+
 // A cell's last known state on any runner class.
 struct Standing {
-  struct Outcome {
-    std::string run;
-    Timestamp run_began;
-    std::string signature;  // empty unless it failed
-    std::uint64_t run_order = 0;
-
-    [[nodiscard]] std::uint64_t order() const { return order_or_time(run_order, run_began); }
-  };
   std::string name;
-  std::optional<Outcome> last;
-  std::optional<Outcome> before_last;  // in another run, for a re-run to compare with
+  std::optional<CellOutcome> last;
+  std::optional<CellOutcome> before_last;  // in another run, for a re-run to compare with
   // From its last real export.
   Seconds duration{};  // of all phases
   std::uint64_t peak_rss_bytes = 0;
   std::uint64_t bytes = 0;
 };
-TONNAGE_JSON_FIELDS(Standing::Outcome, run, run_began, signature, run_order)
 TONNAGE_JSON_FIELDS(Standing, name, last, before_last, duration, peak_rss_bytes, bytes)
 
 // Of those names that have one.

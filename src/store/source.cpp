@@ -35,16 +35,15 @@ private:
     }
     const auto found = os::info(top_ / path, os::Links::keep);
     if (!found) throw chunk::changed_while_read({top_ / path});
-    if (os::Path(path).filename() == ".git") {
+    const auto is_same = [&](const os::FileInfo& other) { return found->is_same_file(other); };
+    if (os::Path(path).filename() == ".git" ||
+        (found->type == os::FileType::directory && std::ranges::any_of(excluded_, is_same))) {
       source_.left_out.push_back(path);
     } else if (found->type == os::FileType::symlink) {
       entries.push_back(
           {.path = path, .type = EntryType::symlink, .link_target = os::read_symlink(top_ / path)});
     } else if (found->type != os::FileType::directory) {
       entries.push_back({.path = path});
-    } else if (std::ranges::any_of(excluded_,
-                                   [&](const auto& other) { return found->is_same_file(other); })) {
-      source_.left_out.push_back(path);
     } else {
       entries.push_back({.path = path, .type = EntryType::directory, .mode = found->mode});
       walk(path);

@@ -187,7 +187,8 @@ def test_two_submodules_are_two_places(tonnage, tmp_path):
 
 
 def test_what_an_export_leaves_beside_its_inputs_does_not_count(tonnage, tmp_path):
-    litter = "mkdir lib/__pycache__ lib/.git; for f in __pycache__/ops.pyc ops.pyc .git/index; do echo $RANDOM > lib/$f; done"
+    litter = """mkdir lib/__pycache__ lib/.git
+        for f in __pycache__/ops.pyc ops.pyc .git/index; do echo $RANDOM > lib/$f; done"""
     run = f"{litter}; chmod +x lib/ops.py; {WRITES_A_FILE}"
     jobs = [checkout(tmp_path / name, {tmp_path / name / ".git/HEAD": ""}, run) for name in "ab"]
     assert [status(tonnage, *job) for job in jobs] == ["passed", "cached"]

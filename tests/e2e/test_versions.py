@@ -152,7 +152,8 @@ def test_a_fast_clock_hides_neither_a_later_run_nor_its_timing(tonnage):
 
 @pytest.mark.parametrize("command", [["run"], ["time", "m/c", "--", "bash", "export.sh"]])
 def test_of_two_overlapping_runs_the_older_is_not_the_last_result(tonnage, tmp_path, command):
-    script = 'if [ -e started ]; then exit 7; fi; touch started; until [ -e go ]; do sleep 0.01; done; touch "${OUT:-.}/w"'
+    script = """if [ -e started ]; then exit 7; fi
+        touch started "${OUT:-.}/w"; until [ -e go ]; do sleep 0.01; done"""
     write(tmp_path / "export.sh", script)
     one_cell(tmp_path, "bash export.sh", timeout="60s")
     with tonnage.start("--run", "older", *command) as older:

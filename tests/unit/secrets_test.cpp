@@ -1,5 +1,6 @@
 #include "base/secrets.hpp"
 
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include "base/secret_patterns.hpp"
@@ -27,6 +28,10 @@ std::vector<Sighting> credentials() {
       {R"({"log": "a\n)", "ghp_" + made_up(36), R"("})"},
       {"\x1b[1m", "github_pat_" + made_up(82), "\x1b[0m"},
       {"", "glpat-" + made_up(20), ""},
+      {"", "xoxb-1" + made_up(30), ""},
+      {"", "AIza" + made_up(35), ""},
+      {"", "npm_" + made_up(36), ""},
+      {"", "AKIA" + made_up(16, "Q7XZ"), ""},
       {"id ", "AKIA" + made_up(16, "Q7XZ"), ","},
       {"aws_secret_access_key = ", made_up(40), "\n"},
       {"AccountName=a;AccountKey=", made_up(86) + "==", ";Suffix=b"},
@@ -45,6 +50,10 @@ std::vector<Sighting> sensitive_texts() {
       {"https://", made_up(40), "@h/repo.git"},
       {"> Authorization: Bearer ", "abc.def", "\r\n"},
       {"{'authorization': 'Basic ", "bWU6cHc=", "'}"},
+      {"", "ASIA" + made_up(16, "Q7XZ"), ""},
+      {"https://hooks.slack.com/services/", "T1/B2/c3", ""},
+      {"Bearer ", made_up(30), ""},
+      {"SignedHeaders=host, Signature=", made_up(64, "0a1b"), ""},
       {"x-api-key: ", made_up(24), "\n"},
       {"Server=db;Uid=me;Pwd=", "hunter2", ";"},
       {"verifyToken: ", "eyJ" + made_up(20) + ".eyJ" + made_up(30) + "." + made_up(20), ""},
@@ -102,10 +111,14 @@ TEST(Secrets, OrdinaryOutputIsLeftAlone) {
 }
 
 TEST(Secrets, OnlyACertainCredentialKeepsAFileOut) {
-  for (const auto& [before, secret, after] : credentials())
-    EXPECT_TRUE(find_credential(before + secret + after)) << before;
-  for (const auto& [before, secret, after] : sensitive_texts())
-    EXPECT_FALSE(find_credential(before + secret + after)) << before;
+  for (const Sighting& one : credentials()) {
+    // At every alignment, and among bytes that are not text.
+    for (std::size_t lead = 0; lead <= 8; ++lead)
+      EXPECT_TRUE(find_credential(fmt::format("{0}{1}{0}", std::string(lead, '\xff'), fmt::join(one, ""))))
+          << one[1];
+  }
+  for (const Sighting& one : sensitive_texts())
+    EXPECT_FALSE(find_credential(join({one.begin(), one.end()}, ""))) << one[0];
   EXPECT_FALSE(find_credential("export HF_TOKEN=hf_" + std::string(34, 'x')));
   register_variable("GUESSED_KEY", "only-a-guess");
   register_variable("AWS_SECRET_ACCESS_KEY", "testing");
