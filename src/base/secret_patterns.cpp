@@ -36,7 +36,7 @@ constexpr auto credential_shapes = std::to_array<SecretShape>({
     {"a package registry's token", "pypi-ag,npm_,dckr_pat_",
      R"((pypi-Ag[\w-]{40,}|npm_[A-Za-z0-9]{36,}|dckr_pat_[\w-]{20,}))"},
     {"a private key", "-----begin",
-     R"(-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\[rn])+)"
+     R"(-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn])+(?:[\w-]+: [\w ,.()-]+(?:\s|\\[rn])+)*)"
      R"(([A-Za-z0-9+/]{40,}=*(?:(?:[\r\n]|\\[rn])+ *[A-Za-z0-9+/=]{4,})*))"},
 });
 
@@ -52,15 +52,26 @@ constexpr auto sensitive_shapes = std::to_array<SecretShape>({
      R"((?:access_|private_)?token|api_?key|(?:client_)?secret))=([^\s&"'<>]+))"},
     {"a Slack webhook", "hooks.slack", R"(hooks\.slack\.com/services/([\w/]+))"},
     {"an authorization header", "authorization",
-     R"((?i:authorization["']? *[:=] *b?["']?(?:basic|bearer|token|negotiate)) +([^\s"']+))"},
+     R"((?i:authorization[\\"']* *[:=,] *b?[\\"']*(?:basic|bearer|token|negotiate|oauth|api-?key)) +([^\s\\"']+))"},
     {"a key in a header", "authorization,api-key,-token",
      R"((?i:authorization|api-key|(?:private|job|auth|security)-token)["']? *: *b?["']?([\w+/=.~-]{16,}))"},
     {"a bearer token", "bearer", R"(\bBearer +([\w+/=.~-]{20,}))"},
     {"a request's signature", "signature=", R"(\bSignature=([0-9a-f]{64}))"},
     {"a connection string", "=",
-     R"((?i:accountkey|sharedaccess(?:key|signature)|password|; *pwd)=["'{]?([^\s;&"'}]+))"},
+     R"((?:(?i:accountkey|sharedaccess(?:key|signature)|password|; *pwd)|\bPwd)=([^\s;&"'{]+))"},
+    {"a quoted password", "=", R"((?i:password|pwd)=["'{]([^\r\n"'}]+))"},
+    {"a variable that a script sets", "=",
+     R"((?:_TOKEN|_SECRET|API_KEY|SECRET_KEY|ACCESS_KEY)=["']?([\w+/=.~-]{16,}))"},
+    {"a login for curl", " -u ,--user", R"( (?:-u|--user) +["']?[^\s:]+:([^\s"']{8,}))"},
     {"a request to mask", "add-mask", R"((?:::add-mask::|##\[add-mask\])([^\r\n]+))"},
 });
+
+// Such as hf_DistilBertForSequenceClassification. A real token has 34 random letters after its prefix.
+bool is_identifier(std::string_view word) {
+  if (!word.starts_with("hf_") || word.size() == 37) return false;
+  static const RE2 camel_case(R"(hf_[a-z]*(?:[A-Z]{0,5}\d*[A-Z][a-z]{2,}){3,}[A-Z\d]*)");
+  return RE2::FullMatch(word, camel_case);
+}
 
 // All shapes are one expression, so a text is read once.
 class ShapeSearch {
@@ -86,6 +97,7 @@ public:
          at = groups.front().end() - text.data()) {
       const auto secret =
           std::find_if(groups.begin() + 1, groups.end(), [](auto one) { return !one.empty(); });
+      if (is_identifier(view(*secret))) continue;
       if (!visit(shapes_[secret - groups.begin() - 1], {view(*secret), view(groups.front())})) return;
     }
   }
@@ -97,8 +109,8 @@ private:
   }
 
   [[nodiscard]] std::string combined_pattern() const {
-    // A word also starts after an escaped line end, a colour code, or an encoded = or :.
-    std::string pattern = R"((?:^|[^\w-]|\\[nrt]|\x1b\[[0-9;]*m|%3[AD])(?:)";
+    // A word also starts after an escaped line end, a colour code, or an encoded space, = or :.
+    std::string pattern = R"((?:^|[^\w-]|\\[nrt]|\x1b\[[0-9;]*m|%3[AD]|%20)(?:)";
     for (const SecretShape& shape : credential_shapes) pattern.append(shape.pattern).append("|");
     pattern.back() = ')';
     for (const SecretShape& shape : std::span(shapes_).subspan(credential_shapes.size()))
@@ -150,15 +162,15 @@ bool is_secret_word(std::string_view word) {
 // Machine learning has tokens, keys and passes of its own, which the word before tells apart.
 bool is_ordinary_use(std::string_view before, std::string_view word) {
   if (word == "token") {
-    return is_one_of(before,
-                     "eos,bos,pad,padding,unk,sep,cls,mask,eot,eom,eod,sos,start,end,stop,special,blank,"
-                     "next,new,first,last,per,max,min,num,top");
+    return is_one_of(
+        before,
+        "eos,bos,pad,padding,unk,sep,cls,mask,eot,eom,eod,sos,start,end,stop,special,blank,image,"
+        "placeholder,next,first,last,per,max,min,num,top");
   }
-  if (word == "key") {
-    return is_one_of(before,
-                     "cache,public,sort,partition,primary,dict,text,label,input,output,metric,object");
-  }
-  return word == "pass" && is_one_of(before, "forward,backward,single,multi,first,second,compiler,num");
+  if (word == "key")
+    return is_one_of(before, "sort,partition,dict,text,label,output,metric,object,model,step");
+  if (word == "auth") return is_one_of(before, "use,no,enable,disable");
+  return word == "pass" && is_one_of(before, "forward,backward,single,multi,first,second,compiler,opt,num");
 }
 
 }  // namespace
@@ -166,15 +178,21 @@ bool is_ordinary_use(std::string_view before, std::string_view word) {
 bool is_secret_variable(std::string_view name, std::string_view value) {
   // A name that ends so says where a secret is or how it is used, and does not hold one.
   constexpr std::string_view settings =
-      "file,path,dir,url,uri,sock,host,name,type,mode,method,format,length,limit,count,size,ids";
-  static const RE2 special_token(R"(<[^\s]+>|\[[A-Z_]+\])");
+      "file,path,dir,url,uri,sock,host,user,name,type,dtype,mode,method,format,length,limit,count,size,ids";
   const std::string lowered = to_lower(name);
   // Everything under the SECRET_ prefix is one, whatever it holds.
   if (lowered.starts_with("secret_") || lowered.ends_with("connection_string")) return true;
+  if (lowered == "pwd" || lowered.ends_with("token_id") || lowered.ends_with("cache_key") ||
+      lowered.ends_with("public_key"))
+    return false;
   std::vector<std::string_view> words = split(lowered, '_');
   for (std::string_view& word : words) word = word.substr(0, word.find_last_not_of("0123456789") + 1);
-  if (lowered == "pwd" || lowered.ends_with("token_id") || is_one_of(words.back(), settings)) return false;
-  if (contains(words, "token") && RE2::FullMatch(value, special_token)) return false;
+  if (is_one_of(words.back(), settings) || std::ranges::none_of(words, is_secret_word)) return false;
+
+  static const RE2 model_token(R"(<[^\s]+>|\[[A-Z_]+\]|\d{1,9})");
+  static const RE2 generated(R"([A-Za-z0-9+/=]{20})");
+  if (contains(words, "token") && RE2::FullMatch(value, model_token)) return false;
+  if (RE2::PartialMatch(value, generated)) return true;
   for (std::size_t i = 0; i < words.size(); ++i) {
     if (is_secret_word(words[i]) && (i == 0 || !is_ordinary_use(words[i - 1], words[i]))) return true;
   }

@@ -62,7 +62,8 @@ private:
     return accepted;
   }
 
-  // A baseline that starts afresh gates nothing for a while, so a class whose export was failed goes first.
+  // A baseline that starts afresh finds no regression for a while, so a class whose export was failed goes
+  // first.
   [[nodiscard]] std::vector<store::Series> series_to_restart(const store::Store& store,
                                                              const std::optional<std::string>& run,
                                                              bool may_have_none) const {

@@ -79,7 +79,7 @@ public:
       const matrix::Buffer own = buffer_of(session, series);
       const Suggestion budget =
           suggest_budget(baseline, {percent_.value_or(own.percent), floor_.empty() ? own.at_least : floor});
-      const std::string end = baseline.size() >= gate::least_samples
+      const std::string end = baseline.size() >= gate::least_samples || series.accepted != Timestamp()
                                   ? "\n"
                                   : fmt::format("  # from {}; `auto` waits for {}\n",
                                                 count_of(baseline.size(), "sample"), gate::least_samples);

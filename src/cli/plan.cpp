@@ -45,7 +45,7 @@ void consult_store(Session& session, const std::string& runner_class, const std:
   try {
     if (session.known_run()) {
       store::Provenance provenance = session.provenance();
-      pipeline::open_run(session.store(), provenance);
+      pipeline::open_run(session.store(), provenance, session.identity().author);
       pipeline::declare_cells(session.store(), provenance, cells);
       warn_of_unknown_runner_classes(session, runner_class);
     }
@@ -59,7 +59,8 @@ void consult_store(Session& session, const std::string& runner_class, const std:
 }
 
 void keep_only_stored(Session& session, std::vector<matrix::Cell>& cells) {
-  const store::RunReport found = store::require_run({&session.store()}, session.known_run());
+  const store::RunReport found =
+      store::require_run({&session.store()}, session.known_run(), session.identity().author);
   if (!found.damage.empty())
     throw Error(ErrorKind::damaged, "cannot tell which cells are stored: {}", found.damage.front());
   std::set<std::string> stored;

@@ -27,7 +27,7 @@ public:
     if (!std::filesystem::is_directory(path_) && source.files.size() > 1)
       ci::say(fmt::format("{} keeps its weights in other files, which are stored with it", quote(path_)));
     for (const inspect::DataFileUse& use : inspect::find_data_files(source)) {
-      if (!use.is_met_by(source.tree)) ci::warn(use.describe() + ", which is not there to be stored");
+      if (!use.is_met_by(source.tree)) ci::warn(use.describe() + ", which is not there, or is cut short");
     }
     const store::Provenance provenance = session.provenance();
     store::Store& store = session.store();

@@ -67,6 +67,12 @@ store::Found find_referenced(Session& session, const std::string& text, Purpose 
 store::Root require_referenced(Session& session, const std::string& text, Purpose purpose) {
   store::Root root = store::require_one_variant(find_referenced(session, text, purpose));
   const store::RootHeader& header = root.header;
+  const store::Identity reader = session.identity();
+  if (purpose == Purpose::use && !header.writer.runner.empty() && header.writer.family() != reader.family()) {
+    ci::say(
+        printable(fmt::format("note: run {} has no {} from {}, so this one is from {}", header.provenance.run,
+                              header.name, quote(reader.family()), quote(header.writer.family()))));
+  }
   if (purpose == Purpose::use && !header.is_good()) {
     ci::warn(printable(fmt::format("{} of run {} failed a budget: {}", header.name, header.provenance.run,
                                    header.failed_budget)));

@@ -20,7 +20,7 @@ ReportingCommand::Gathered ReportingCommand::gather(Session& session) {
     stores.push_back(&merged_.emplace_back(backend::open(location), location, session.scope_for(location)));
     if (!merged_.back().exists()) throw store::no_such_store(merged_.back());
   }
-  store::RunReport found = store::require_run(stores, session.known_run());
+  store::RunReport found = store::require_run(stores, session.known_run(), session.identity().author);
   for (const std::string& damage : found.damage) ci::warn(damage);
   return {{std::move(found.run), std::move(found.cells), std::move(found.damage)}, std::move(stores)};
 }

@@ -41,8 +41,8 @@ public:
     const pipeline::RunOptions options = run_options(session, shared);
 
     store::Store& store = session.store();
-    session.pass_on_options();
-    pipeline::open_run(store, shared.provenance);
+    session.pass_on_options("TONNAGE_STORE", store.location());
+    pipeline::open_run(store, shared.provenance, shared.writer.author);
     if (shard) {
       // All of them, so that a shard whose runner never starts still shows.
       pipeline::declare_cells(store, shared.provenance, cells);
@@ -78,6 +78,7 @@ private:
     const matrix::Project& project = session.require_project();
     pipeline::RunOptions options{.directory = project.directory,
                                  .config_place = ci::place_in_repository(project.file),
+                                 .secrets = project.secrets,
                                  .state_directory = session.state_directory(),
                                  .jobs = jobs_,
                                  .force = force_ || check_determinism_,

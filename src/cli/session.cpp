@@ -117,7 +117,8 @@ std::vector<os::Path> Session::own_directories() {
 
 std::string Session::store_location() {
   if (!options_.store.empty()) return options_.store;
-  if (!project() || !project_->store) return default_store();
+  if (!project()) return os::env("TONNAGE_DEFAULT_STORE").value_or(default_store());
+  if (!project_->store) return default_store();
   const std::string& location = *project_->store;
   if (contains(location, ':')) return location;
   // No shell has seen this value.
@@ -172,10 +173,10 @@ store::Identity Session::identity() const {
   return {as_label(author), runner().name, os::platform()};
 }
 
-void Session::pass_on_options() {
-  const std::string& location = store().location();
-  os::set_env("TONNAGE_STORE",
-              backend::is_bucket(location) ? location : std::filesystem::absolute(location).native());
+void Session::pass_on_options(const std::string& store_variable, const std::string& location) const {
+  const bool is_path = !location.empty() && location.find(":/") == std::string::npos;
+  if (!location.empty())
+    os::set_env(store_variable, is_path ? std::filesystem::absolute(location).native() : location);
   if (!options_.run.empty()) os::set_env("TONNAGE_RUN", options_.run);
   if (!options_.scope.empty()) os::set_env("TONNAGE_SCOPE", options_.scope);
   if (!options_.runner.empty()) os::set_env("TONNAGE_RUNNER", options_.runner);
@@ -192,8 +193,8 @@ store::Provenance Session::provenance() const {
   return {.run = known_run().value_or(new_run_id()),
           .attempt = job_.attempt,
           .time = now(),
-          .commit = as_label(checkout.commit),
-          .ref = as_label(checkout.ref),
+          .commit = as_label(mask_secrets(checkout.commit)),
+          .ref = as_label(mask_secrets(checkout.ref)),
           .job = as_label(job_.name),
           .job_id = as_label(job_.id)};
 }

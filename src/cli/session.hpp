@@ -61,9 +61,9 @@ public:
   [[nodiscard]] pipeline::Runner runner() const;
   [[nodiscard]] store::Identity identity() const;
 
-  // Sets the variables that give a tonnage in one of our cells the same store, and any run, scope and runner
-  // class that were named. Without those, it works them out in the same way.
-  void pass_on_options();
+  // Gives a tonnage that one of our commands starts the store, in `store_variable`, and any run, scope and
+  // runner class that were named. Without those, it works them out in the same way.
+  void pass_on_options(const std::string& store_variable, const std::string& location) const;
 
   // For a write: in the known run, or else a new one.
   [[nodiscard]] store::Provenance provenance() const;

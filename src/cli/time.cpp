@@ -37,6 +37,8 @@ public:
     const pipeline::TimedCommand timed{name_, arguments_, settings(),
                                        pipeline::log_path(session.state_directory(), name_),
                                        !session.options().json};
+    // A project that the command exports keeps its own store, which may not be the one for timings.
+    session.pass_on_options("TONNAGE_DEFAULT_STORE", session.options().store);
     const store::Record record =
         pipeline::time_command(timed, shared, [&]() -> store::Store& { return session.store(); });
     const report::Summary summary{shared.provenance.run, {record}};

@@ -20,10 +20,14 @@ std::map<std::string, const store::Entry*> find_models(const store::Tree& tree) 
 }
 
 void add_data_files(const std::string& model, formats::Input& input, std::vector<DataFileUse>& uses) {
-  std::set<std::string> locations;
+  std::map<std::string, std::uint64_t> least_sizes;
   for (const formats::ExternalTensor& external : formats::read_table(input).external) {
-    if (locations.insert(external.location).second) uses.push_back({model, external.location});
+    const formats::Tensor& tensor = external.tensor;
+    std::uint64_t& least = least_sizes[external.location];
+    least =
+        std::max(least, tensor.size == formats::ExternalTensor::to_the_end ? tensor.offset : tensor.end());
   }
+  for (const auto& [location, least_size] : least_sizes) uses.push_back({model, location, least_size});
 }
 
 std::vector<DataFileUse> read_data_files(const store::Store& store, const store::Root& root,
@@ -40,8 +44,9 @@ std::vector<DataFileUse> read_data_files(const store::Store& store, const store:
 
 bool DataFileUse::is_met_by(const store::Tree& tree) const {
   // A location leads where a symlink in the model's place would.
-  return file_behind(tree, {.path = model, .type = store::EntryType::symlink, .link_target = location}) !=
-         nullptr;
+  const store::Entry* file =
+      file_behind(tree, {.path = model, .type = store::EntryType::symlink, .link_target = location});
+  return file != nullptr && file->size >= least_size;
 }
 
 std::string DataFileUse::describe() const {

@@ -13,8 +13,9 @@ namespace tonnage::inspect {
 struct DataFileUse {
   std::string model;     // a path in a tree
   std::string location;  // as the model gives it, relative to its own directory
+  std::uint64_t least_size = 0;
 
-  // Whether `tree` has the data file.
+  // Whether `tree` has the data file, and that is long enough.
   [[nodiscard]] bool is_met_by(const store::Tree& tree) const;
 
   // Such as "'m.onnx' keeps its weights in 'm.data'".

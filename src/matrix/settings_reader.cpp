@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include <re2/re2.h>
+
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 
 namespace tonnage::matrix {
@@ -134,16 +137,39 @@ Edit read_skip(const Yaml& value) {
       contains(split_list("true,yes,y,on,1,false,no,n,off,0,none,never"), to_lower(reason))) {
     throw value.error("`skip` takes the reason for skipping, or false");
   }
-  return assign(&Settings::skip, reason);
+  return assign(&Settings::skip, mask_secrets(reason));
+}
+
+// Bash's -e ignores a negated command, so one that is not the last of its script checks nothing.
+std::string read_script(const Yaml& value) {
+  static const RE2 negated(R"(!\s.*)", RE2::Latin1);
+  static const RE2 is_used(R"(\|\||&&|\$\?|<<|;\s*(?:then|do)\b|\|$)", RE2::Latin1);
+  static const RE2 ends_or_uses_it(R"(^(?:then|do|done|else|elif|fi|esac)\b|^[;})]|\$\?)", RE2::Latin1);
+  std::string script = value.script();
+  if (!contains(script, '!')) return script;
+  const std::string joined = replace_each(script, "\\\n", " ");
+  std::string_view unchecked;
+  for (std::string_view line : split(joined, '\n')) {
+    line = trim(line);
+    if (line.empty() || line.starts_with('#')) continue;
+    if (!unchecked.empty() && !RE2::PartialMatch(line, ends_or_uses_it)) {
+      throw value
+          .error("bash would ignore a failure of {}, because it starts with ! and is not the last command",
+                 quote(unchecked))
+          .with_hint("end it with `|| exit 1`");
+    }
+    unchecked = RE2::FullMatch(line, negated) && !RE2::PartialMatch(line, is_used) ? line : "";
+  }
+  return script;
 }
 
 using Reader = Edit (*)(const Yaml&);
 
 const std::vector<std::pair<std::string, Reader>>& readers() {
   static const std::vector<std::pair<std::string, Reader>> table = {
-      {"run", [](const Yaml& value) { return assign(&Settings::run, value.script()); }},
-      {"setup", [](const Yaml& value) { return assign(&Settings::setup, value.script()); }},
-      {"check", [](const Yaml& value) { return assign(&Settings::check, value.script()); }},
+      {"run", [](const Yaml& value) { return assign(&Settings::run, read_script(value)); }},
+      {"setup", [](const Yaml& value) { return assign(&Settings::setup, read_script(value)); }},
+      {"check", [](const Yaml& value) { return assign(&Settings::check, read_script(value)); }},
       {"outputs", read_outputs},
       {"env", read_env},
       {"requires", read_requires},

@@ -86,11 +86,31 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
-// Whether `next` could be a command of its own, and nothing in `line` says that it goes on.
+// Whether `next` could be a command of its own, and nothing says that it continues `line`.
 bool may_be_two_commands(std::string_view line, std::string_view next) {
-  static const RE2 goes_on(R"((?:[;&|<>({]|(?:^|\s)-[\w-]+|\b(?:do|then|else|in))$)", RE2::Latin1);
-  static const RE2 command(R"(^[A-Za-z_.!/\[])", RE2::Latin1);
-  return !RE2::PartialMatch(line, goes_on) && RE2::PartialMatch(next, command);
+  static const RE2 goes_on(R"((?:[;&|<>({,]|\\n|\b(?:do|then|else|in))$)", RE2::Latin1);
+  return !RE2::PartialMatch(line, goes_on) && !contains(std::string_view("-&|<>;)"), next.front());
+}
+
+// The lines on which a scalar stands, less its quotes. A literal block has none, since they are never joined.
+std::vector<std::string_view> lines_as_typed(std::string_view source, std::string_view value) {
+  static const RE2 quoted(R"((?s)'(?:[^']|'')*|"(?:[^"\\]|\\.)*)", RE2::Latin1);
+  if (source.starts_with('\'') || source.starts_with('"')) {
+    re2::StringPiece all(source.data(), source.size());
+    RE2::Consume(&all, quoted);
+    return split(source.substr(1, source.size() - all.size() - 1), '\n');
+  }
+  if (source.starts_with('>')) take_line(source);
+  std::vector<std::string_view> lines;
+  for (std::string_view rest = trim(value); !source.empty() && !rest.empty();) {
+    const std::string_view line = take_line(source);
+    lines.push_back(line);
+    if (!rest.starts_with(trim(line))) break;
+    rest.remove_prefix(trim(line).size());
+    if (rest.starts_with('\n')) lines.emplace_back();
+    rest = trim(rest);
+  }
+  return lines;
 }
 
 }  // namespace
@@ -161,17 +181,19 @@ std::string Yaml::prose() const {
 }
 
 std::string Yaml::script() const {
+  // Programs that write YAML break a long value at the first space past this column.
+  constexpr std::size_t wrapping_column = 80;
   std::string value = text();
-  std::string_view typed = source();
-  const bool is_folded_block = typed.starts_with('>');
-  if (is_folded_block) take_line(typed);
-  // Any other style starts with a quote or a |, which is not in the value, and so ends the loop at once.
-  for (std::string_view rest = trim(value); !typed.empty() && !rest.empty();) {
-    const std::string_view line = trim(take_line(typed));
-    if (!rest.starts_with(line)) break;
-    const bool was_joined = !line.empty() && rest.substr(line.size()).starts_with(' ');
-    rest = trim(rest.substr(line.size()));
-    if (was_joined && (line.ends_with('\\') || (!is_folded_block && may_be_two_commands(line, rest)))) {
+  const std::string_view typed = source();
+  const std::vector<std::string_view> lines = lines_as_typed(typed, value);
+  for (std::size_t i = 0; i + 1 < lines.size(); ++i) {
+    const std::string_view line = trim(lines[i]);
+    const std::string_view next = trim(lines[i + 1]);
+    if (line.empty() || next.empty()) continue;
+    const std::string_view before(file_->text.data(), line.end() - file_->text.data());
+    if (before.size() - (before.rfind('\n') + 1) >= wrapping_column && !line.ends_with('\\')) continue;
+    if (line.ends_with('\\') ? !typed.starts_with('"')
+                             : !typed.starts_with('>') && may_be_two_commands(line, next)) {
       throw error("YAML joins the lines of {} with a space, after {}", quote(key_), quote(line))
           .with_hint("start the value with | to keep its lines, or with > and no \\ to join them");
     }

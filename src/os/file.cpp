@@ -24,14 +24,17 @@ FileType type_of(mode_t mode) {
 }
 
 FileInfo describe(const struct stat& status) {
-  const auto modified =
-      std::chrono::seconds(status.st_mtim.tv_sec) + std::chrono::microseconds(status.st_mtim.tv_nsec / 1000);
+  const auto time_of = [](const timespec& time) {
+    return Timestamp(std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_nsec / 1000));
+  };
   return {.type = type_of(status.st_mode),
           .mode = status.st_mode & 0777,
           .size = static_cast<std::uint64_t>(status.st_size),
-          .modified = Timestamp(modified),
+          .modified = time_of(status.st_mtim),
           .device = status.st_dev,
-          .inode = status.st_ino};
+          .inode = status.st_ino,
+          .links = status.st_nlink,
+          .touched = time_of(status.st_ctim)};
 }
 
 int lock_slot(int descriptor, int command, std::uint32_t slot) {

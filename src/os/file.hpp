@@ -25,11 +25,16 @@ struct FileInfo {
   Timestamp modified;
   std::uint64_t device = 0;
   std::uint64_t inode = 0;
+  std::uint64_t links = 0;
+  Timestamp touched;  // no program can set this back, but a new link or mode moves it too
 
   [[nodiscard]] bool is_same_file(const FileInfo& other) const {
     return device == other.device && inode == other.inode;
   }
-  bool operator==(const FileInfo&) const = default;
+  bool operator==(const FileInfo& other) const {
+    return is_same_file(other) && std::tie(type, mode, size, modified) ==
+                                      std::tie(other.type, other.mode, other.size, other.modified);
+  }
 };
 
 enum class Links { follow, keep };

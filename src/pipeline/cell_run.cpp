@@ -60,6 +60,7 @@ void CellRun::produce() {
     recording_.fail(diagnosis_of(error, "scratch", "setup"));
   }
   record().log = transcript_.log_path();
+  if (unchecked_outputs_) keep_unchecked_outputs();
   if (!outputs_) workspace_.reset();
 }
 
@@ -84,9 +85,23 @@ std::optional<Diagnosis> CellRun::attempt() {
   }
   if (auto failure = run_phase("export", settings.run)) return failure;
   if (auto failure = list_outputs(); failure || settings.check.empty()) return failure;
-  outputs_.reset();
-  if (auto failure = run_phase("check", settings.check)) return failure;
-  return list_outputs();  // as the check left them
+  unchecked_outputs_ = std::exchange(outputs_, std::nullopt);
+  const std::optional<Diagnosis> failure = run_phase("check", settings.check);
+  if (!failure || failure->cause != "not_started" || !failure->evidence.empty()) unchecked_outputs_.reset();
+  return failure ? failure : list_outputs();  // as the check left them
+}
+
+// They never go under --keep, where a later step would take them for checked ones.
+void CellRun::keep_unchecked_outputs() {
+  const os::Path place = options_.state_directory / "unchecked" / path_of_name(cell_.name);
+  try {
+    os::remove_tree(place);
+    workspace_->move_outputs(*unchecked_outputs_, place);
+    ci::say(fmt::format("{}: the check did not finish, and the outputs are kept in {}", cell_.name,
+                        quote(place.native())));
+  } catch (const Error& error) {
+    ci::report_error(error.what(), error.hint());
+  }
 }
 
 std::optional<Diagnosis> CellRun::run_phase(const std::string& phase, const std::string& script) {
@@ -104,7 +119,7 @@ std::optional<Diagnosis> CellRun::list_outputs() {
     if (outputs.files.empty()) throw Error(ErrorKind::failed, "it wrote no file to $OUT");
     for (const inspect::DataFileUse& use : inspect::find_data_files(outputs)) {
       if (use.is_met_by(outputs.tree)) continue;
-      throw Error(ErrorKind::failed, "{}, which is not among the outputs", use.describe())
+      throw Error(ErrorKind::failed, "{}, which is cut short, or is not among the outputs", use.describe())
           .with_hint("write that file into \"$OUT\", and let `outputs` match it");
     }
     record().bytes = outputs.tree.total_size();
@@ -125,6 +140,7 @@ Inputs CellRun::read_own_inputs() const {
   return read_inputs(cell_, *workspace_,
                      {options_.config_place,
                       context_.runner.family,
+                      options_.secrets,
                       {options_.state_directory, options_.work_directory(), store_.location()}});
 }
 
@@ -132,7 +148,7 @@ Inputs CellRun::read_own_inputs() const {
 void CellRun::drop_key_if_inputs_changed() {
   std::string changes;
   try {
-    changes = describe_changes(inputs_->state, read_own_inputs().state);
+    changes = describe_changes(*inputs_, read_own_inputs());
   } catch (const FailedFingerprint& failed) {
     changes = fmt::format("the fingerprint {} began to fail", quote(failed.script));
   } catch (const Error& error) {

@@ -11,8 +11,9 @@
 namespace tonnage::pipeline {
 
 struct RunOptions {
-  os::Path directory;        // where commands run
-  os::Path config_place;     // see ci::place_in_repository
+  os::Path directory;     // where commands run
+  os::Path config_place;  // see ci::place_in_repository
+  std::vector<std::string> secrets;
   os::Path state_directory;  // for logs, scratch, and outputs that could not be uploaded
   std::optional<os::Path> keep_directory;
   std::size_t jobs = 1;
@@ -53,6 +54,7 @@ private:
   std::optional<Diagnosis> run_phase(const std::string& phase, const std::string& script);
   std::optional<Diagnosis> list_outputs();
   [[nodiscard]] Inputs read_own_inputs() const;
+  void keep_unchecked_outputs();
   bool use_cache();
   void drop_key_if_inputs_changed();
   Step repeat(const Workspace& workspace, std::initializer_list<PhaseScript> scripts);
@@ -76,8 +78,9 @@ private:
   Transcript transcript_;
   std::optional<Workspace> workspace_;
   std::optional<store::Source> outputs_;
-  std::optional<Inputs> inputs_;            // while the outputs may be cached under them
-  std::optional<store::Record> cache_hit_;  // as judged
+  std::optional<store::Source> unchecked_outputs_;  // until the check has given its verdict
+  std::optional<Inputs> inputs_;                    // while the outputs may be cached under them
+  std::optional<store::Record> cache_hit_;          // as judged
 };
 
 }  // namespace tonnage::pipeline

@@ -36,7 +36,7 @@ public:
     const auto top = os::info(directory_ / top_);
     if (top && top->type == os::FileType::directory) walk(*top, "", glob_.empty());
     if (top && top->type != os::FileType::directory) add(top_, top);
-    return std::move(files_);
+    return std::move(listed_);
   }
 
 private:
@@ -44,7 +44,9 @@ private:
   void walk(const os::FileInfo& directory, const os::Path& below_top, bool is_matched) {
     os::check_interruption();
     above_.push_back(directory);
+    std::string names;
     for (const os::DirectoryEntry& child : os::list_directory(directory_ / top_ / below_top)) {
+      names.append(child.name).append("/");
       if (++entries_seen_ > store::max_tree_entries)
         throw Error(ErrorKind::usage, "it leads to more than {} files", store::max_tree_entries);
       const os::Path below = below_top / child.name;
@@ -62,13 +64,17 @@ private:
         walk(*found, below, matches);
       }
     }
+    if (is_matched) listed_.traces[top_ / below_top] = {directory.modified, names};
     above_.pop_back();
   }
 
   void add(const os::Path& path, const std::optional<os::FileInfo>& found) {
     if (found && found->type != os::FileType::regular)
       throw Error(ErrorKind::usage, "{} is not a file or a directory", quote(path.native()));
-    files_.emplace(path, found);
+    listed_.files.emplace(path, found);
+    // An export may link its inputs, or start with `chmod +x`.
+    if (found && (found->mode & 0100) == 0)
+      listed_.traces[path] = {found->touched, fmt::format("{} {}", found->mode, found->links)};
   }
 
   const os::Path& directory_;
@@ -77,22 +83,22 @@ private:
   std::vector<os::FileInfo> excluded_;
   std::vector<os::FileInfo> above_;  // a symlink back to one of these would be a loop
   std::size_t entries_seen_ = 0;
-  InputFiles files_;
+  InputFiles listed_;
 };
 
 }  // namespace
 
 InputFiles list_input_files(const std::string& pattern, const os::Path& directory,
                             const std::vector<os::Path>& excluded) {
-  InputFiles files;
+  InputFiles listed;
   try {
-    files = InputWalker(directory, pattern, excluded).list();
+    listed = InputWalker(directory, pattern, excluded).list();
   } catch (const Error& error) {
     throw error.within(fmt::format("the cache input {} cannot be read", quote(pattern)));
   }
-  if (std::ranges::none_of(files, [](const auto& file) { return file.second.has_value(); }))
+  if (std::ranges::none_of(listed.files, [](const auto& file) { return file.second.has_value(); }))
     throw Error(ErrorKind::usage, "the cache input {} matches no file", quote(pattern));
-  return files;
+  return listed;
 }
 
 }  // namespace tonnage::pipeline

@@ -10,8 +10,18 @@
 
 namespace tonnage::pipeline {
 
-// By path from `directory`. A symlink that leads nowhere has no information.
-using InputFiles = std::map<std::string, std::optional<os::FileInfo>>;
+// Shows an edit that was undone: the time has moved, and nothing else accounts for that.
+struct EditTrace {
+  Timestamp time;
+  std::string other_causes;
+};
+
+// Both are by path from the cell's directory.
+struct InputFiles {
+  std::map<std::string, std::optional<os::FileInfo>>
+      files;  // a symlink that leads nowhere has no information
+  std::map<std::string, EditTrace> traces;
+};
 
 // Sees the files as an export would, and so follows every symlink. It leaves out the `excluded` directories,
 // .git and Python's bytecode, which change without any effect on an export. Throws if there is no file.

@@ -3,7 +3,6 @@
 #include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "os/machine.hpp"
-#include "pipeline/input_files.hpp"
 
 namespace tonnage::pipeline {
 namespace {
@@ -14,15 +13,15 @@ using Parts = std::map<std::string, std::string>;
 constexpr const char* executables_part = "the set of executable inputs";
 
 // Adds each file's contents to `parts`, and what else says that it was written to `stamps`.
-void add_files(const InputFiles& files, const os::Path& directory, Parts& parts, Parts& stamps) {
+void add_files(const InputFiles& listed, const os::Path& directory, Parts& parts, Parts& stamps) {
   std::vector<chunk::SourceFile> readable;
-  for (const auto& [path, found] : files) {
+  for (const auto& [path, found] : listed.files) {
     if (found) readable.push_back({directory / path, *found});
   }
   const std::vector<chunk::Digest> digests = chunk::digest_files(std::move(readable));
   auto digest = digests.begin();
   std::vector<std::string> executables;
-  for (const auto& [path, found] : files) {
+  for (const auto& [path, found] : listed.files) {
     const std::string name = "input " + printable(path);
     parts[name] = found ? (digest++)->hex() : "";
     if (!found) continue;
@@ -51,8 +50,21 @@ std::string run_fingerprint(const std::string& script, const matrix::Cell& cell,
   if (outcome.ending == os::Ending::cancelled) throw Interrupted{outcome.code};
   if (!outcome.succeeded())
     throw FailedFingerprint{script, {.phase = "cache", .outcome = outcome, .tail = errors}};
-  // Some programs print their version to standard error. Beside real output, that holds only notices.
-  return output.empty() ? errors : output;
+  // Some programs print their version to standard error.
+  return fmt::format("{} {}{}", output.size(), output, errors);
+}
+
+std::string describe_differences(const Parts& before, const Parts& after) {
+  std::vector<std::string> changes;
+  for (const auto& [name, value] : after) {
+    const auto old = before.find(name);
+    if (old == before.end()) changes.push_back(name + " is new");
+    if (old != before.end() && old->second != value) changes.push_back(name + " changed");
+  }
+  for (const auto& [name, value] : before) {
+    if (!after.contains(name)) changes.push_back(printable(name) + " is gone");
+  }
+  return join_some(changes);
 }
 
 }  // namespace
@@ -67,6 +79,7 @@ Inputs read_inputs(const matrix::Cell& cell, const Workspace& workspace, const K
                  {"the config", cell.config},
                  {"the platform", os::platform()},
                  {"the runner", dump({setting.runner_family, settings.runner})},
+                 {"the list of secrets", dump(setting.secrets)},
                  {"the config file's place", setting.config_place}};
   // A hit is judged on its recorded figures, which hold only the numbers that were asked for then.
   for (const auto& [measure, limits] : settings.budget) {
@@ -77,11 +90,14 @@ Inputs read_inputs(const matrix::Cell& cell, const Workspace& workspace, const K
   for (const std::string& name : settings.cache->env) {
     if (variables.contains(name)) parts["variable " + name] = variables.at(name);
   }
-  InputFiles files;
-  for (const std::string& pattern : settings.cache->inputs)
-    files.merge(list_input_files(pattern, workspace.directory(), setting.excluded));
-  Inputs inputs;
-  add_files(files, workspace.directory(), parts, inputs.state);
+  InputFiles listed;
+  for (const std::string& pattern : settings.cache->inputs) {
+    InputFiles more = list_input_files(pattern, workspace.directory(), setting.excluded);
+    listed.files.merge(more.files);
+    listed.traces.merge(more.traces);
+  }
+  Inputs inputs{.traces = std::move(listed.traces)};
+  add_files(listed, workspace.directory(), parts, inputs.state);
   for (const std::string& script : settings.cache->fingerprint) {
     parts["fingerprint " + quote(script)] = run_fingerprint(script, cell, workspace);
   }
@@ -100,23 +116,21 @@ Inputs read_inputs(const matrix::Cell& cell, const Workspace& workspace, const K
   return inputs;
 }
 
-std::string describe_changes(const Parts& before, const Parts& after) {
-  std::vector<std::string> changes;
-  for (const auto& [name, value] : after) {
-    const auto old = before.find(name);
-    if (old == before.end()) changes.push_back(name + " is new");
-    if (old != before.end() && old->second != value) changes.push_back(name + " changed");
+std::string describe_changes(const Inputs& before, const Inputs& after) {
+  if (std::string changes = describe_differences(before.state, after.state); !changes.empty()) return changes;
+  for (const auto& [path, trace] : after.traces) {
+    const auto old = before.traces.find(path);
+    if (old != before.traces.end() && old->second.other_causes == trace.other_causes &&
+        old->second.time != trace.time)
+      return fmt::format("input {} changed, and changed back", printable(path));
   }
-  for (const auto& [name, value] : before) {
-    if (!after.contains(name)) changes.push_back(printable(name) + " is gone");
-  }
-  return join_some(changes);
+  return "";
 }
 
 std::string explain_miss(const store::InputKey& key, const std::optional<store::InputKey>& last) {
   if (!last) return "it has not been cached before";
   if (last->digest == key.digest) return "its cached outputs are no longer stored";
-  const std::string changes = describe_changes(last->parts, key.parts);
+  const std::string changes = describe_differences(last->parts, key.parts);
   return changes.empty() ? "its inputs changed" : changes;
 }
 

@@ -70,17 +70,22 @@ std::optional<Finding> check_limit(Finding finding, const matrix::Limit& limit, 
     finding.message = fmt::format("{} has a budget, and the export never printed it", printable(measure));
     return finding;
   }
-  if (!limit.value && sample_count < gate::least_samples) {
+  const bool is_early = !limit.value && sample_count < gate::least_samples;
+  const auto note_that_it_is_early = [&](std::string_view until_then) {
     finding.level = Level::note;
     finding.message =
-        fmt::format("the automatic {} budget needs {} samples from main on this runner class, and has {}",
-                    measure, gate::least_samples, sample_count);
+        fmt::format("the automatic {} budget needs {} samples from main on this runner class, and has {}{}",
+                    measure, gate::least_samples, sample_count, until_then);
     return finding;
-  }
+  };
+  // What was accepted is known to be right. Were it no limit, the next few exports could set any baseline.
+  if (is_early && (sample_count == 0 || series->accepted == Timestamp())) return note_that_it_is_early("");
   if (!limit.value) finding.limit = suggest_limit(baseline, measure, buffer);
   if (measure == matrix::time_measure && !record.budget_seconds)
     record.budget_seconds = Seconds(*finding.limit);
-  if (finding.actual <= finding.limit) return std::nullopt;
+  if (finding.actual <= finding.limit)
+    return is_early ? std::optional(note_that_it_is_early("; until then, what was accepted sets it"))
+                    : std::nullopt;
   finding.message = fmt::format("{} was {}, over its {}{} of {}", printable(measure),
                                 format_amount(measure, *finding.actual), limit.value ? "" : "automatic ",
                                 finding.level == Level::fail ? "budget" : "warning level",

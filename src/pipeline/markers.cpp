@@ -20,14 +20,18 @@ bool is_word_character(unsigned char c) {
   return std::isalnum(c) != 0 || c == '_';
 }
 
-// All that looks like a number in ": 1,234.5", "=nan" or "': tensor(0.5)", which follow a metric's name.
+// All that looks like a value in ": 1,234.5", "=nan" or "': tensor([0.5])", which follow a metric's name.
 std::optional<std::string> printed_value(std::string_view after_name) {
-  static const RE2 value(
-      R"(^["']?[\s:=]+(?:["']|tensor\(|array\(|np\.\w+\()?)"
-      R"(([-+]?(?i:(?:nan|inf|infinity)\b|0x[0-9a-f]+|\.?\d+(?:[.,_]\d+)*(?:\.?e[-+]?\d+)?)))",
-      RE2::Latin1);
+  static const std::string number =
+      R"([-+]?(?i:(?:nan|inf|infinity)\b|0x[0-9a-f]+|\.?\d+(?:[.,_]\d+)*(?:\.?e[-+]?\d+)?))";
+  static const RE2 list(R"(^["']?\s*[:=]\s*(?:[\w.]+\()?\[+\s*()" + number + R"([^\[\]]{0,40}))",
+                        RE2::Latin1);
+  static const RE2 value(R"(^["']?(?:\s*[:=]\s*[\w.]+\(|[\s:=]+["']?)()" + number + R"(|None\b|null\b))",
+                         RE2::Latin1);
   std::string printed;
-  return RE2::PartialMatch(after_name, value, &printed) ? std::optional(printed) : std::nullopt;
+  if (!RE2::PartialMatch(after_name, value, &printed) && !RE2::PartialMatch(after_name, list, &printed))
+    return std::nullopt;
+  return std::string(trim(printed));
 }
 
 // Empty unless it is one finite number. A comma may only part thousands: "0,5" could be a half or a list.
@@ -89,7 +93,8 @@ void Markers::add_value(const std::string& name, const std::string& printed) {
     // A budget is for the peak, so of several the largest counts.
     double& largest = found_.metrics.emplace(name, *value).first->second;
     largest = std::max(largest, *value);
-  } else {
+  } else if (found_.metrics.contains(name) || (printed != "None" && printed != "null")) {
+    // Before any number, None is more likely a setting that the export echoes than a result.
     found_.bad_metrics.emplace(name, printed.substr(0, longest_kept_text));
   }
 }

@@ -5,10 +5,10 @@
 
 namespace tonnage::pipeline {
 
-void open_run(store::Store& store, store::Provenance& provenance) {
+void open_run(store::Store& store, store::Provenance& provenance, const std::string& author) {
   store.prepare_for_writing();
   store::join_run(store, provenance);
-  store::announce_run(store, provenance);
+  store::announce_run(store, provenance, author);
 }
 
 void declare_cells(const store::Store& store, const store::Provenance& provenance,

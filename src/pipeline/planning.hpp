@@ -11,7 +11,7 @@ namespace tonnage::pipeline {
 
 // Creates the store and joins the run, which sets `provenance.run_began`. Being a write, it also proves
 // the store's credentials before a long export.
-void open_run(store::Store& store, store::Provenance& provenance);
+void open_run(store::Store& store, store::Provenance& provenance, const std::string& author);
 
 // From here on, `summary` shows a cell that never reports as missing. `runner` is given by the machine that
 // is about to run them.

@@ -70,7 +70,7 @@ store::Record time_command(const TimedCommand& timed, const Context& context,
   const os::LastWords grace;
   if (store == nullptr) return record;
   or_warn(timed.name, [&] {
-    store::announce_run(*store, record.provenance);
+    store::announce_run(*store, record.provenance, context.writer.author);
     recording.save(*store);
   });
   return record;

@@ -29,24 +29,42 @@ public:
   RootReader(const Store& store, std::optional<std::string> run, std::vector<std::string>* damage = nullptr)
       : store_(store), run_(std::move(run)), damage_(damage) {}
 
+  // One run may store a name thousands of times. If `is_enough` holds for one of its newest versions, the
+  // older ones cannot change the choice, and are not read.
+  void stop_reading_a_run_at(std::function<bool(const StoredVersion&)> is_enough) {
+    is_enough_ = std::move(is_enough);
+  }
+
   // Returns whether it met a committed version.
   bool walk(const std::string& scope, const KeyLister& list, const RunVisitor& visit) {
+    constexpr std::size_t newest_count = 16;
     bool met_any = false;
     std::vector<Key> listed;
-    const auto visit_listed = [&] {
-      const RunVersions versions = read_run(scope, std::exchange(listed, {}));
+    std::size_t read_count = 0;
+    RunVersions versions;
+    const auto read_listed = [&] {
+      std::ranges::move(
+          read_roots(scope, std::span(listed).subspan(std::exchange(read_count, listed.size()))),
+          std::back_inserter(versions));
+    };
+    const auto end_run = [&] {
+      read_listed();
+      listed.clear();
+      read_count = 0;
       met_any = met_any || !versions.empty();
-      return versions.empty() || visit(versions);
+      return versions.empty() || visit(std::exchange(versions, {}));
     };
     list([&](const Key& key) {
       if (!is_root_of(key, run_)) return true;
       const bool starts_a_run =
           !run_ && !listed.empty() && !is_same_run(keys::id_of(listed[0]), keys::id_of(key));
-      if (starts_a_run && !visit_listed()) return false;
+      if (starts_a_run && !end_run()) return false;
       listed.push_back(key);
-      return true;
+      if (listed.size() != newest_count || !is_enough_) return true;
+      read_listed();
+      return std::ranges::none_of(variants_of(versions), is_enough_);
     });
-    visit_listed();
+    end_run();
     return met_any;
   }
 
@@ -88,7 +106,7 @@ public:
   }
 
 private:
-  RunVersions read_run(const std::string& scope, const std::vector<Key>& listed) {
+  RunVersions read_roots(const std::string& scope, std::span<const Key> listed) {
     std::vector<std::optional<RootHeader>> headers(listed.size());
     std::vector<std::string> errors(listed.size());
     parallel_for(listed.size(), store_.backend().concurrency(), [&](std::size_t i) {
@@ -122,6 +140,7 @@ private:
   const Store& store_;
   const std::optional<std::string> run_;
   std::vector<std::string>* damage_;
+  std::function<bool(const StoredVersion&)> is_enough_;
   std::optional<Root> last_;
   std::vector<Key> skipped_;
   std::vector<Key> skipped_before_;
@@ -173,6 +192,12 @@ Found find_version(const Store& store, const std::string& name, const Wanted& wa
                    std::vector<std::string> scopes) {
   if (scopes.empty()) scopes = store.readable_scopes();
   RootReader reader(store, wanted.run);
+  reader.stop_reading_a_run_at([&](const StoredVersion& version) {
+    const Identity& writer = version.header.writer;
+    return writer.runner == wanted.reader.runner && version.header.is_good() &&
+           (!wanted.admits || wanted.admits(version)) &&
+           (version.address.scope != local_scope || writer.author == wanted.reader.author);
+  });
   Found found;
   with_relisting([&] {
     found = {choose_version(wanted, scopes, reader.walker(name))};
@@ -197,7 +222,7 @@ std::set<std::string> find_current_versions(const Store& store, const std::strin
   RootReader reader(store, std::nullopt);
   std::set<std::string> ids;
   with_relisting([&] {
-    ids = find_current_versions(reader.walker(name));
+    ids = find_current_versions(store.scope(), reader.walker(name));
     return reader.end_pass(!ids.empty());
   });
   return ids;

@@ -22,7 +22,7 @@ Found find_version(const Store& store, const std::string& name, const Wanted& wa
 // The latest version from a run before that of `root`, or else main's.
 Found find_previous(const Store& store, const Root& root, const Identity& reader);
 
-// As find_current_versions, for the store's versions of `name`.
+// As find_current_versions, for the versions of `name` in the store's own scope.
 std::set<std::string> find_current_versions(const Store& store, const std::string& name);
 
 // As the JSON output shows it.

@@ -12,7 +12,12 @@ bool is_same_class(const StoredVersion& a, const StoredVersion& b) {
 }
 
 bool is_retry(const StoredVersion& later, const StoredVersion& earlier) {
-  return later.header.provenance.is_retry_of(earlier.header.provenance);
+  const Identity& earlier_writer = earlier.header.writer;
+  // A version from an older tonnage has no class.
+  const bool is_same_family =
+      earlier_writer.runner.empty() || earlier_writer.family() == later.header.writer.family();
+  return later.header.provenance.is_retry_of(earlier.header.provenance) ||
+         (is_same_family && later.header.provenance.attempt > earlier.header.provenance.attempt);
 }
 
 bool is_good(const StoredVersion& version) {
@@ -65,7 +70,9 @@ bool choose_in_run(const RunVersions& run, const Wanted& wanted, Choice& choice)
     if (needs_good && !header.is_good()) {
       choice.passed_over.push_back({variant, "it failed a budget: " + header.failed_budget});
     } else if (!choice.version || choice.version->header.digest != header.digest) {
-      choice.passed_over.push_back({variant, "it is for the runner class " + quote(header.writer.runner)});
+      choice.passed_over.push_back({variant, header.writer.runner.empty() ? "it names no runner class"
+                                                                          : "it is for the runner class " +
+                                                                                quote(header.writer.runner)});
     }
   }
   return choice.has_run();
@@ -84,8 +91,10 @@ public:
   [[nodiscard]] Choice before_main(const std::string& scope) const {
     Choice own = in_scope(scope);
     if (own.has_run() && wanted_.run) return own;
-    Choice mains = in_scope(main_);
-    if (!own.has_run()) return with_passed_over(std::move(mains), own);
+    if (!own.has_run()) return with_passed_over(in_scope(main_), own);
+    // Only a note depends on this.
+    Choice mains;
+    best_effort([&] { mains = in_scope(main_); });
     if (mains.version && order_of(mains) > order_of(own))
       own.passed_over.push_back(
           {*mains.version, fmt::format("the scope {} has a version of its own", scope)});
@@ -178,11 +187,10 @@ RunVersions variants_of(const RunVersions& run) {
   return variants;
 }
 
-std::set<std::string> find_current_versions(const RunWalker& walk) {
-  const std::string main(main_scope);
+std::set<std::string> find_current_versions(const std::string& scope, const RunWalker& walk) {
   // No read goes past a run whose variants are all good.
   std::vector<StoredVersion> reachable;
-  walk(main, [&](const RunVersions& run) {
+  walk(scope, [&](const RunVersions& run) {
     reachable.insert(reachable.end(), run.begin(), run.end());
     return !std::ranges::all_of(variants_of(run), is_good);
   });
@@ -197,7 +205,7 @@ std::set<std::string> find_current_versions(const RunWalker& walk) {
   for (const auto& [runner, platform] : readers) {
     for (const bool only_good : {false, true}) {
       const Wanted wanted{.reader = {.runner = runner, .platform = platform}, .only_good = only_good};
-      const Choice choice = choose_version(wanted, {main}, walk_through(reachable));
+      const Choice choice = choose_version(wanted, {scope}, walk_through(reachable));
       if (choice.version) ids.insert(choice.version->address.id);
       for (const StoredVersion& variant : choice.variants) ids.insert(variant.address.id);
     }

@@ -55,8 +55,8 @@ Choice choose_version(const Wanted& wanted, const std::vector<std::string>& scop
 // The versions that no later attempt, write or retry has replaced. Each is of another runner class.
 RunVersions variants_of(const RunVersions& run);
 
-// The ids of main's versions that some read without a run would take, with their variants. They are the
-// latest and the newest good ones, and only `forget --all` removes them.
-std::set<std::string> find_current_versions(const RunWalker& walk);
+// The ids of a scope's versions that some read without a run would take, with their variants. They are the
+// latest and the newest good ones.
+std::set<std::string> find_current_versions(const std::string& scope, const RunWalker& walk);
 
 }  // namespace tonnage::store

@@ -40,9 +40,10 @@ std::optional<InputKey> read_last_inputs(const Store& store, const std::string& 
 
 void cache_export(const Store& store, const InputKey& key, const RootAddress& root, const std::string& run,
                   const Figures& figures) {
+  CacheEntry entry{root.name, root.id, run, figures};
+  mask_secrets_in(entry.figures);
   best_effort([&] {
-    write_document(store, keys::cache_entry(store.scope(), key.digest),
-                   CacheEntry{root.name, root.id, run, figures}, backend::Durability::optional);
+    write_document(store, keys::cache_entry(store.scope(), key.digest), entry, backend::Durability::optional);
     write_document(store, keys::last_inputs(store.scope(), root.name), key, backend::Durability::optional);
   });
 }

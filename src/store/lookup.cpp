@@ -40,10 +40,10 @@ void credit_finished_upload(const Store& store, Record& record) {
   record.digest = root->header.digest;
 }
 
-std::optional<std::string> latest_run_of(const std::vector<const Store*>& stores) {
+std::optional<std::string> latest_run_of(const std::vector<const Store*>& stores, const std::string& author) {
   std::optional<RunStart> latest;
   for (const Store* store : stores) {
-    const auto start = latest_run(*store);
+    const auto start = latest_run(*store, author);
     if (start && (!latest || start->order() > latest->order())) latest = start;
   }
   return latest ? std::optional(latest->run) : std::nullopt;
@@ -58,12 +58,14 @@ Found require_any_variant(const Store& store, const std::string& name, const Wan
   if (const auto bad = std::ranges::find_if(found.passed_over, is_bad); bad != found.passed_over.end()) {
     throw Error(ErrorKind::not_found, "{} has no good version: in run {} {}", quote(name),
                 printable(bad->version.header.provenance.run), printable(bad->reason))
-        .with_hint("{} takes the latest whatever its status, and `tonnage accept` makes that one good",
-                   shell_word(name + "@latest"));
+        .with_hint(
+            "{} takes the latest whatever its status{}", shell_word(name + "@latest"),
+            bad->version.address.scope == main_scope ? ", and `tonnage accept` makes that one good" : "");
   }
 
   const std::optional<std::string>& run = wanted.run;
-  const auto telling_run = run ? run : unless_damaged([&] { return latest_run_of({&store}); });
+  const auto telling_run =
+      run ? run : unless_damaged([&] { return latest_run_of({&store}, wanted.reader.author); });
   RunLog log;
   if (telling_run) log.gather(store, *telling_run);
   std::vector<std::string> names;
@@ -99,9 +101,10 @@ Root require_one_variant(Found found) {
       .with_hint("name one of these classes with --runner or TONNAGE_RUNNER");
 }
 
-RunReport require_run(const std::vector<const Store*>& stores, const std::optional<std::string>& run) {
+RunReport require_run(const std::vector<const Store*>& stores, const std::optional<std::string>& run,
+                      const std::string& author) {
   const Store& first = *stores.front();
-  const std::optional<std::string> wanted = run ? run : latest_run_of(stores);
+  const std::optional<std::string> wanted = run ? run : latest_run_of(stores, author);
   if (!wanted && !first.exists() && stores.size() == 1) throw no_such_store(first);
   if (!wanted) {
     throw Error(ErrorKind::not_found, "no run in {} has cells, as seen from scope {}", first.location(),
@@ -144,7 +147,7 @@ std::vector<Series> require_series(const Store& store, const std::optional<std::
 }
 
 Error no_such_run(const Store& store, const std::string& run) {
-  if (!store.exists() && !latest_run(store)) return no_such_store(store);
+  if (!store.exists() && !latest_run(store, "")) return no_such_store(store);
   return Error(ErrorKind::not_found, "{} has nothing of run {}, as seen from scope {}", store.location(),
                quote(run), store.scope())
       .with_hint("`tonnage list` shows the runs; a pull request's are under its own --scope, such as pr-123");

@@ -22,8 +22,9 @@ struct RunReport {
   std::vector<std::string> damage;  // a message for each record that could not be read
 };
 
-// The named run, or else the latest, from all of `stores` together.
-RunReport require_run(const std::vector<const Store*>& stores, const std::optional<std::string>& run);
+// The named run, or else the latest for `author`, from all of `stores` together.
+RunReport require_run(const std::vector<const Store*>& stores, const std::optional<std::string>& run,
+                      const std::string& author);
 
 // The history of one name or of all, on one runner class or, if that is empty, on all.
 std::vector<Series> require_series(const Store& store, const std::optional<std::string>& name,

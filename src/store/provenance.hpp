@@ -12,6 +12,11 @@ struct Identity {
   std::string author;
   std::string runner;  // the runner class
   std::string platform;
+
+  // The class if the user named it, or else only its platform: a re-run lands on any CPU of that.
+  [[nodiscard]] const std::string& family() const {
+    return runner.starts_with(platform + " ") ? platform : runner;
+  }
 };
 TONNAGE_JSON_FIELDS(Identity, author, runner, platform)
 

@@ -34,17 +34,19 @@ struct RootHeader {
   std::string digest;  // Tree::content_digest
   int cutter = 0;
   bool pinned = false;
-  bool forgotten = false;            // of an aborted root: the bytes that only it held must go
+  bool expired = false;              // an aborted root that the collector retired, and nobody asked to forget
   std::optional<Timestamp> expires;  // the earliest of its packs, under a bucket's lifecycle rule
   std::uint64_t revision = 0;        // rises with every swap, so that no version of the object recurs
   std::uint64_t tree_size = 0;
   std::string body_digest;
 
+  // If so, the bytes that only it held must go.
+  [[nodiscard]] bool is_forgotten() const { return state == RootState::aborted && !expired; }
   [[nodiscard]] bool is_good() const { return failed_budget.empty(); }
   [[nodiscard]] std::string status() const { return is_good() ? "good" : "over_budget"; }
 };
 TONNAGE_JSON_FIELDS(RootHeader, state, name, provenance, writer, failed_budget, bytes, files, digest, cutter,
-                    pinned, forgotten, expires, revision, tree_size, body_digest)
+                    pinned, expired, expires, revision, tree_size, body_digest)
 
 struct StoredVersion {
   RootAddress address;

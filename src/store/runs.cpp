@@ -29,6 +29,14 @@ std::uint64_t read_highest_order(const Store& store, const std::string& scope) {
   return std::max(of_versions, of_cells);
 }
 
+std::optional<RunStart> newest_in_scope(const Store& store, const std::string& scope) {
+  std::vector<std::string> damage;
+  const auto runs = read_documents<RunStart>(store, keys::timeline(scope), 1, &damage);
+  if (damage.empty()) return runs.empty() ? std::nullopt : std::optional(runs.front());
+  throw Error(ErrorKind::damaged, "cannot tell which run is the latest: {}", damage.front())
+      .with_hint("name one with --run");
+}
+
 // Sorts in the order written.
 std::string unique_suffix() {
   return fmt::format("{:016x}-{}", now().time_since_epoch().count(), random_hex(4));
@@ -133,10 +141,12 @@ bool join_run(const Store& store, Provenance& provenance) {
   return began_it;
 }
 
-void announce_run(const Store& store, const Provenance& provenance) {
+void announce_run(const Store& store, const Provenance& provenance, const std::string& author) {
+  RunStart start = start_of(provenance);
+  start.author = author;
   const Key key = fmt::format("{}{}-{}", keys::timeline(store.scope()), keys::descending(provenance.order()),
                               keys::segment(provenance.run));
-  write_document(store, key, start_of(provenance), backend::Durability::optional);
+  write_document(store, key, start, backend::Durability::optional);
 }
 
 std::vector<RunStart> recent_runs(const Store& store, const std::string& scope, std::size_t most) {
@@ -144,16 +154,18 @@ std::vector<RunStart> recent_runs(const Store& store, const std::string& scope, 
   return read_documents<RunStart>(store, keys::timeline(scope), most, &ignored_damage);
 }
 
-std::optional<RunStart> latest_run(const Store& store) {
-  for (const std::string& scope : store.readable_scopes()) {
-    std::vector<std::string> damage;
-    const auto runs = read_documents<RunStart>(store, keys::timeline(scope), 1, &damage);
-    if (!runs.empty()) return runs.front();
-    if (!damage.empty())
-      throw Error(ErrorKind::damaged, "cannot tell which run is the latest: {}", damage.front())
-          .with_hint("name one with --run");
+std::optional<RunStart> latest_run(const Store& store, const std::string& author) {
+  auto own = newest_in_scope(store, store.scope());
+  if (store.scope() == main_scope || (own && store.scope() != local_scope)) return own;
+  auto mains = newest_in_scope(store, std::string(main_scope));
+  if (!own || !mains) return own ? own : mains;
+  if (own->after_main < mains->order()) return mains;
+  if (own->author == author) return own;
+  constexpr std::size_t most_searched = 100;
+  for (const RunStart& run : recent_runs(store, store.scope(), most_searched)) {
+    if (run.author == author && run.after_main >= mains->order()) return run;
   }
-  return std::nullopt;
+  return mains;
 }
 
 void write_plan(const Store& store, const std::string& run, const Plan& plan) {

@@ -17,10 +17,11 @@ struct RunStart {
   std::string ref;
   std::uint64_t run_order = 0;
   std::uint64_t after_main = 0;
+  std::string author;  // only on the timeline
 
   [[nodiscard]] std::uint64_t order() const { return order_or_time(run_order, began); }
 };
-TONNAGE_JSON_FIELDS(RunStart, run, began, commit, ref, run_order, after_main)
+TONNAGE_JSON_FIELDS(RunStart, run, began, commit, ref, run_order, after_main, author)
 
 RunStart start_of(const Provenance& provenance);
 
@@ -30,14 +31,15 @@ std::optional<RunStart> read_run_start(const Store& store, const std::string& sc
 bool join_run(const Store& store, Provenance& provenance);
 
 // Puts a joined run on the timeline, where `summary` looks for the latest run that has cells.
-void announce_run(const Store& store, const Provenance& provenance);
+void announce_run(const Store& store, const Provenance& provenance, const std::string& author);
 
 // The newest first, without any that is damaged.
 std::vector<RunStart> recent_runs(const Store& store, const std::string& scope, std::size_t most);
 
-// The newest announced run, from the reader's own scope before main. Throws ErrorKind::damaged rather than
-// give an older one.
-std::optional<RunStart> latest_run(const Store& store);
+// The newest announced run, from the reader's own scope before main. As with versions, one in the scope
+// `local` comes first only if it is the author's own, and newer. Throws ErrorKind::damaged rather than give
+// an older one.
+std::optional<RunStart> latest_run(const Store& store, const std::string& author);
 
 struct PlannedCell {
   std::string name;

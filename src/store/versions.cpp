@@ -67,7 +67,7 @@ void change_version(const Store& store, const RootAddress& address,
 bool retire(const Store& store, Root root, Retirement why) {
   RootHeader header = root.header;
   header.state = RootState::aborted;
-  header.forgotten = why == Retirement::forgotten;
+  header.expired = why == Retirement::expired;
   return swap_root(store, root, header, {.packs = root.tree.packs});
 }
 

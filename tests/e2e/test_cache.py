@@ -144,6 +144,10 @@ def test_the_key_follows_symlinks_and_survives_their_loops(tonnage, tmp_path):
         ("echo 2 > export.py", "input export.py changed"),
         ("echo 2 > export.py; sleep 0.05; printf 1 > export.py", "input export.py changed"),
         ("cp -p export.py old; printf 2 > export.py; touch -r old export.py", "input export.py changed"),
+        (
+            "cp -p export.py old; sleep 0.05; printf 2 > export.py; cp -p old export.py",
+            "input export.py changed",
+        ),
         ("touch lib/new.py", "input lib/new.py is new"),
         ("rm export.py", "the cache input 'export.py' matches no file"),
         ("echo 2 > version", "fingerprint 'cat version' changed"),
@@ -156,6 +160,17 @@ def test_an_export_whose_inputs_changed_meanwhile_is_not_cached(tonnage, tmp_pat
         write(tmp_path / name, "1")
     (tmp_path / "lib/new.py").unlink(missing_ok=True)
     assert status(tonnage) == "passed"
+
+
+def test_nor_is_one_during_which_a_file_came_and_went(tonnage, tmp_path):
+    run = f"sleep 0.05; touch lib/new.py; rm lib/new.py; {WRITES_A_FILE}"
+    one_cell(tmp_path, run, cache={"inputs": ["lib"], "fingerprint": []})
+    assert [status(tonnage), status(tonnage)] == ["passed", "passed"]
+
+
+def test_both_streams_of_a_fingerprint_count(tonnage, tmp_path):
+    one_cell(tmp_path, cache={"fingerprint": ["echo tool; echo $TOOL >&2"]})
+    assert [status(tonnage.with_env(TOOL=version)) for version in (1, 2, 2)] == ["passed", "passed", "cached"]
 
 
 def checkout(directory, git, run=WRITES_A_FILE):

@@ -351,3 +351,8 @@ def test_half_an_identity_never_gives_way_to_the_runners_own(cloud, serve, varia
     metadata = serve(instance_metadata(cloud.account))
     assert complaint in cloud.push(5, **on_instance(metadata), **{variable: "half"})
     assert metadata.requests == cloud.gateway.requests == []
+
+
+def test_nor_does_a_role_with_no_token_give_way_to_lasting_keys(cloud):
+    keys = {"AWS_ACCESS_KEY_ID": "a", "AWS_SECRET_ACCESS_KEY": "b"}
+    assert "no token to assume it with" in cloud.push(5, AWS_ROLE_ARN="role", **keys)

@@ -18,6 +18,7 @@ def model(tmp_path):
     [
         {"run": 'cp export/* "$OUT"', "outputs": ["*.onnx"]},
         {"run": 'cp export/*.onnx "$OUT"'},
+        {"run": 'cp export/* "$OUT"; truncate -s -1 "$OUT/weights.data"'},
         {"run": 'cp export/* "$OUT"', "check": 'rm "$OUT/weights.data"'},
     ],
 )

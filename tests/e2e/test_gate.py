@@ -232,6 +232,7 @@ def test_accept_takes_in_neither_an_earlier_accident_nor_a_class_that_passed(ton
     tonnage("accept", "m/c")
     budgets = [(budget["bytes"], budget["samples"]) for budget in tonnage.json("budgets")["budgets"]]
     assert budgets == [(30_000, 1), (15_000, 5)]
+    assert sized(tonnage, 90_000, "--runner", "a", code=3)["findings"][-1]["limit"] == 30_000
 
 
 def test_an_automatic_budget_is_not_met_without_its_history(tonnage, tmp_path):

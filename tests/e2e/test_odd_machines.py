@@ -81,6 +81,16 @@ def test_a_signal_during_the_upload_keeps_the_outputs(gateway, tmp_path):
     assert (tmp_path / ".tonnage/kept/m/c/model.pte").exists()
 
 
+def test_so_does_one_during_the_check_but_not_where_checked_outputs_go(tonnage, tmp_path):
+    one_cell(tmp_path, check="touch checking; sleep 60")
+    with tonnage.start("run", "--keep", "kept") as running:
+        wait_for((tmp_path / "checking").exists)
+        running.terminate()
+        assert running.wait(timeout=60) == 143
+    assert (tmp_path / ".tonnage/unchecked/m/c/model.pte").exists()
+    assert files_under(tmp_path / "kept") == []
+
+
 @pytest.mark.usefixtures("pushed")
 def test_a_swap_waits_for_the_kind_of_lock_that_nfs_sends_to_its_server(tonnage, tmp_path):
     with (tmp_path / ".tonnage/.tonnage-lock").open("w") as file:
@@ -112,8 +122,8 @@ def test_nor_does_one_take_anothers_export_for_a_leftover(tonnage, tmp_path):
 @pytest.mark.usefixtures("pushed")
 def test_absence_is_never_taken_from_a_cache(tonnage, tmp_path):
     store = tmp_path / ".tonnage"
-    for path in (store / "main/packs", *files_under(store / "main/packs")):
-        on_odd_machine(tonnage, cached_absence=path)("verify", "--full")
+    for path in (store / "main/roots", store / "main/packs", *files_under(store / "main/packs")):
+        assert on_odd_machine(tonnage, cached_absence=path).json("verify", "--full")["versions"] == 1
     assert (store / "gc").is_dir()
     tonnage("forget", "m", "--all")
     assert tonnage.json("gc")["unused_packs"]["count"] == 1

@@ -169,3 +169,15 @@ def test_git_is_left_out_and_each_file_from_outside_is_named(tonnage, tmp_path):
     tonnage("pull", "m", "out")
     assert [path.name for path in files_under(tmp_path / "out")] == [".gitattributes", "annexed", "link"]
     assert (tmp_path / "out/annexed").read_text() == ".git/annex/big"
+
+
+def test_a_plan_a_cache_entry_and_provenance_are_masked_too(tonnage, tmp_path):
+    late = {"run": f"echo ::group::$LATE; {WRITES_A_FILE}", "check": "echo ::add-mask::$LATE > /dev/stderr"}
+    configs = {"c": {**late, "cache": {"fingerprint": []}}, "d": {"skip": "see https://me:hidden-1@host/x"}}
+    write_config(tmp_path, configs=configs)
+    job = tonnage.with_env(
+        LATE="hidden-2", TONNAGE_COMMIT="hidden-3", MY_TOKEN="hidden-3", TONNAGE_STORE="store"
+    )
+    job("run")
+    assert "hidden" not in job("plan").stdout
+    assert not any(b"hidden" in path.read_bytes() for path in files_under(tmp_path / "store"))

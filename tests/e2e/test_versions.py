@@ -1,11 +1,13 @@
 """Which version a read takes. tests/unit/choice_test.cpp has the rules; here each command follows them."""
 
 import json
+import os
 import shlex
 import shutil
+import time
 
 import pytest
-from support.data import write
+from support.data import files_under, flip_byte, write
 from support.machines import on_odd_machine
 from support.projects import WRITES_A_FILE, github, one_cell, only_cell, wait_for
 
@@ -192,6 +194,8 @@ def test_each_machine_takes_its_own_variant_and_gc_counts_them_as_one(tonnage):
     assert "on linux-arm" in refusal
     assert pulled(riscv, "--runner", versions(tonnage, "runner")[0]) == "arm c"
     assert len(riscv.json("list")["artifacts"]) == 2
+    push(arm, "arm alone")
+    assert "from 'linux-x86', so this one is from 'linux-arm'" in x86("pull", "m", "out").stderr
 
 
 def test_a_gitlab_retry_replaces_its_job_on_any_class_and_clock(tonnage, tmp_path):
@@ -213,3 +217,63 @@ def test_a_cell_inherits_what_its_parent_was_given(tonnage, tmp_path):
     assert (tmp_path / "kept/m/c/w").read_text() == "wanted"
     tonnage("run", *given[:2], *given[4:], "--keep", "kept")
     assert (tmp_path / "kept/m/c/w").read_text() == "other run"
+
+
+def test_so_does_a_timed_command_unless_it_has_a_project_with_a_store(tonnage, tmp_path):
+    given = ["--store", "store", "--run", "7", "--scope", "pr-1"]
+    nested = ["time", "t", *given, "--", tonnage.program, "push", "m", "w"]
+    write(tmp_path / "w", "x")
+    tonnage(*nested)
+    assert pulled(tonnage, *given) == "x"
+    one_cell(tmp_path)
+    write(tmp_path / "w", "of the project")
+    tonnage(*nested)
+    assert (pulled(tonnage, *given), pulled(tonnage, *given[2:])) == ("x", "of the project")
+
+
+def test_a_laptops_summary_is_of_mains_run_unless_its_own_is_newer(tonnage):
+    mine, theirs = (tonnage.with_env(TONNAGE_SCOPE="local", TONNAGE_AUTHOR=name) for name in "ab")
+    for job, run, expected in (
+        (mine, "1", "11"),
+        (tonnage, "2", "22"),
+        (mine, "3", "32"),
+        (theirs, "4", "34"),
+    ):
+        job("time", "t", "--run", run, "--", "true")
+        assert mine.json("summary")["run"] + theirs.json("summary")["run"] == expected
+
+
+def test_keep_last_leaves_each_author_a_good_version_outside_main_too(tonnage):
+    mine, theirs = (tonnage.with_env(TONNAGE_SCOPE="local", TONNAGE_AUTHOR=name) for name in "ab")
+    push(tonnage, "nightly")
+    push(mine, "old")
+    push(mine, "good")
+    push(mine, "bad", "--failed-budget", "too large")
+    push(theirs, "theirs")
+    assert len(tonnage.json("gc", "--keep-last", 1)["expired"]) == 1
+    assert (pulled(mine), pulled(theirs)) == ("good", "theirs")
+
+
+def test_a_pull_requests_old_run_is_still_old_once_its_versions_have_expired(tonnage, tmp_path):
+    request = tonnage.with_env(TONNAGE_SCOPE="pr-7")
+    push(request, "old", "--run", 1)
+    for path in files_under(tmp_path / ".tonnage"):
+        os.utime(path, (0, time.time() - 10 * 86400))
+    push(request, "new", "--run", 2)
+    assert len(tonnage.json("gc", "--keep-days", 30)["expired"]) == 1
+    push(request.with_env(TONNAGE_ATTEMPT=2), "old again", "--run", 1)
+    assert pulled(request) == "new"
+
+
+def test_a_scopes_own_version_needs_nothing_of_mains(tonnage, tmp_path):
+    push(tonnage, "main")
+    push(tonnage, "own", "--scope", "pr-1")
+    flip_byte(*files_under(tmp_path / ".tonnage/main/roots"), 20)
+    assert pulled(tonnage, "--scope", "pr-1") == "own"
+
+
+def test_requests_do_not_grow_with_the_pushes_of_one_run(tonnage):
+    job = tonnage.with_env(TONNAGE_RUN="always the same")
+    counts = [(push(job, str(i))["requests"], job.json("pull", "m", "out")["requests"]) for i in range(30)]
+    assert counts[20] == counts[29]
+    assert pulled(job) == "29"

@@ -42,6 +42,15 @@ bool is_written_file_with(int descriptor, const char* text) {
          std::strstr(path.data(), text) != nullptr;
 }
 
+bool seems_absent(std::string_view opened) {
+  static std::atomic<bool> refreshed = false;
+  const char* cached = std::getenv("ODD_CACHED_ABSENCE");
+  if (cached == nullptr || refreshed) return false;
+  const std::string_view absent = cached;
+  if (opened == absent.substr(0, absent.rfind('/'))) refreshed = true;
+  return opened.starts_with(absent);
+}
+
 }  // namespace
 
 // The C library's own names for the parameters are reserved.
@@ -81,18 +90,20 @@ int flock(int descriptor, int operation) noexcept {
   return std::getenv("ODD_LOCAL_FLOCK") != nullptr ? 0 : real(flock, "flock")(descriptor, operation);
 }
 
-int open(const char* path, int flags, ...) {
-  static std::atomic<bool> refreshed = false;
+int openat(int directory, const char* path, int flags, ...) {
   va_list rest;
   va_start(rest, flags);
   const int mode = (flags & O_CREAT) != 0 ? va_arg(rest, int) : 0;
   va_end(rest);
-  if (const char* cached = std::getenv("ODD_CACHED_ABSENCE"); cached != nullptr && !refreshed) {
-    const std::string_view absent = cached;
-    if (std::string_view(path).starts_with(absent)) return fail_with(ENOENT);
-    if (path == absent.substr(0, absent.rfind('/'))) refreshed = true;
-  }
-  return real(open, "open")(path, flags, mode);
+  return seems_absent(path) ? fail_with(ENOENT) : real(openat, "openat")(directory, path, flags, mode);
+}
+
+int open(const char* path, int flags, ...) {
+  va_list rest;
+  va_start(rest, flags);
+  const int mode = (flags & O_CREAT) != 0 ? va_arg(rest, int) : 0;
+  va_end(rest);
+  return seems_absent(path) ? fail_with(ENOENT) : real(open, "open")(path, flags, mode);
 }
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -153,6 +153,11 @@ std::vector<ChoiceCase> choice_cases() {
        {{.label = "x86", .job = "j", .job_id = "1"}, on_arm({.label = "arm", .job = "j", .job_id = "1"})},
        "x86",
        "arm"},
+      {.rule = "a re-run on another CPU, where no class is named",
+       .stored = {{"first", 1, "p slow", "p"}, {"second", 1, "p fast", "p", 2}},
+       .chosen = "second",
+       .reader = {"ada", "p slow", "p"}},
+      {"the only platform of an older run", {on_arm({"arm", 1}), bad}, "arm", "bad"},
       {"two jobs", {{.label = "x86", .job = "a"}, on_arm({.label = "arm", .job = "b"})}, "x86", "arm"},
   };
 }
@@ -190,7 +195,7 @@ TEST(Choice, IsTheSameForEveryReaderOnceOnlyTheCurrentVersionsRemain) {
                    draw(0, 1) == 0};
     }
     const std::vector<store::StoredVersion> all = versions_of(stored);
-    const std::set<std::string> current = store::find_current_versions(store::walk_through(all));
+    const std::set<std::string> current = store::find_current_versions("main", store::walk_through(all));
     std::vector<store::StoredVersion> kept = all;
     std::erase_if(kept, [&](const auto& version) { return !current.contains(version.address.id); });
 

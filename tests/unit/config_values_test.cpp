@@ -37,6 +37,10 @@ TEST(ConfigValues, AreRefusedWhereYamlWouldChangeThem) {
       {"check:\n  test -s a\n  test -s b", "joins the lines"},
       {"check: test \\\n  -s a", "joins the lines"},
       {"check: >\n  test \\\n  -s a", "joins the lines"},
+      {"check:\n  pytest -q\n  $PYTHON check.py", "joins the lines"},
+      {"check: '! a\n  b'", "joins the lines"},
+      {"check: \"a\n  b\"", "joins the lines"},
+      {"check: |\n  ! grep \\\n    nan log\n  # then\n  test -s log", "bash would ignore"},
       {"skip: broken since #123", "ends at its #"},
       {"failures: {patterns: {cause: a, match: error #\\d+\n}}", "ends at its #"},
       {"skip: none", "reason for skipping"},
@@ -57,12 +61,15 @@ TEST(ConfigValues, AreRefusedWhereYamlWouldChangeThem) {
 TEST(ConfigValues, StayAsTypedOtherwise) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"check: '! grep x'", "! grep x"},
-      {"check: |\n  ! grep x \\\n  f\n  b", "! grep x \\\nf\nb\n"},
+      {"check: |\n  ! grep x \\\n  f || exit 1\n  ! b", "! grep x \\\nf || exit 1\n! b\n"},
+      {"check: " + std::string(80, 'a') + "\n  wrapped", std::string(80, 'a') + " wrapped"},
+      {"check: 'a\n\n  b'", "a\nb"},
+      {"check: \"a\\\n  b\"", "ab"},
       {"check: &name \"! x\"", "! x"},
       {"setup: &a x\ncheck: *a", "x"},
       {"check: !!str 3.10", "3.10"},
       {"check: test ! -e a # why", "test ! -e a"},
-      {"check: export\n  --flag\n  value &&\n  next", "export --flag value && next"},
+      {"check: export\n  --flag value &&\n  next", "export --flag value && next"},
       {"check: >-\n  export\n  model", "export model"},
       {"env:\n  A: b #why\ncheck: x", "x"},
   };

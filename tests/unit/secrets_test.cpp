@@ -28,6 +28,8 @@ std::vector<Sighting> credentials() {
       {R"({"log": "a\n)", "ghp_" + made_up(36), R"("})"},
       {"\x1b[1m", "github_pat_" + made_up(82), "\x1b[0m"},
       {"", "glpat-" + made_up(20), ""},
+      {"-----BEGIN EC PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,0A\n\n", made_up(64),
+       "\n-----"},
       {"", "xoxb-1" + made_up(30), ""},
       {"", "AIza" + made_up(35), ""},
       {"", "npm_" + made_up(36), ""},
@@ -53,6 +55,12 @@ std::vector<Sighting> sensitive_texts() {
       {"", "ASIA" + made_up(16, "Q7XZ"), ""},
       {"https://hooks.slack.com/services/", "T1/B2/c3", ""},
       {"Bearer ", made_up(30), ""},
+      {"[('Authorization', 'ApiKey ", "abc", "')]"},
+      {R"({\"Authorization\": \"Basic )", "abc", R"(\"})"},
+      {"Pwd=", "abc", ";Server=db"},
+      {"Password='", "a b;c", "'"},
+      {"+ export WANDB_API_KEY=", made_up(40), "\n"},
+      {"+ curl -u me:", made_up(12), " https://h"},
       {"SignedHeaders=host, Signature=", made_up(64, "0a1b"), ""},
       {"x-api-key: ", made_up(24), "\n"},
       {"Server=db;Uid=me;Pwd=", "hunter2", ";"},
@@ -76,14 +84,17 @@ TEST(Secrets, AreKnownByTheWordsOfTheirNames) {
   for (const std::string& name :
        split_list("HF_TOKEN,HF_TOKEN2,AWS_SECRET_ACCESS_KEY,ALL_SECRETS,PGPASSWORD,SECRET_UPLOAD_URL,MYSQL_"
                   "PWD,NPM_AUTH,"
-                  "SECRETKEY,AUTHORIZATION,AZURE_STORAGE_CONNECTION_STRING,ID_TOKEN,DEPLOY_KEY,SENTRY_DSN"))
+                  "SECRETKEY,AUTHORIZATION,AZURE_STORAGE_CONNECTION_STRING,ID_TOKEN,NEW_TOKEN,INPUT_KEY,DB_"
+                  "PRIMARY_KEY,DEPLOY_KEY,SENTRY_DSN"))
     EXPECT_TRUE(is_secret_variable(name, "value")) << name;
   for (const std::string& name : split_list(
            "TOKENIZERS_PARALLELISM,AWS_WEB_IDENTITY_TOKEN_FILE,PATH,KEYBOARD,PWD,OLDPWD,SSH_AUTH_SOCK,"
            "GIT_AUTHOR_NAME,EOS_TOKEN,PAD_TOKEN_ID,STOP_TOKEN_IDS,MAX_TOKEN_LENGTH,MAX_NEW_TOKENS,CACHE_KEY,"
            "STATE_DICT_KEY,FORWARD_PASS"))
     EXPECT_FALSE(is_secret_variable(name, "value")) << name;
-  EXPECT_FALSE(is_secret_variable("IMAGE_TOKEN", "<|image|>"));
+  EXPECT_FALSE(is_secret_variable("VISION_TOKEN", "<|image|>"));
+  EXPECT_FALSE(is_secret_variable("VISION_TOKEN_INDEX", "151655"));
+  EXPECT_TRUE(is_secret_variable("MODEL_KEY", made_up(32)));
 }
 
 TEST(Secrets, AreKnownByTheirShapesWhereverTheStreamIsSplit) {
@@ -106,7 +117,8 @@ TEST(Secrets, AreKnownByTheirShapesWhereverTheStreamIsSplit) {
 TEST(Secrets, OrdinaryOutputIsLeftAlone) {
   for (const char* text :
        {"hf_hub_download(repo_id, token=None)", "https://huggingface.co:443/a/b@main", "PWD=/work",
-        "task-specific sk-learn", "git@github.com:org/repo.git", "Authorization: required"})
+        "hf_DistilBertForSequenceClassification", "docker run -u 1000:1000", "task-specific sk-learn",
+        "git@github.com:org/repo.git", "Authorization: required"})
     EXPECT_EQ(mask_secrets(text), text);
 }
 

@@ -80,6 +80,7 @@ private:
       SurveyedRoot& root = roots_[expired[i] - roots_.data()];
       if (root.header.state == RootState::committed) result_.expired.push_back({root.address, root.header});
       root.header.state = RootState::aborted;
+      root.header.expired = true;
       root.item.modified = now();
     }
   }
@@ -157,7 +158,7 @@ private:
     }
     for (const SurveyedRoot& root : roots_) {
       const auto remains = [&](const PackRef& pack) { return remaining.contains(pack.key()); };
-      if (!root.header.forgotten || std::ranges::none_of(root.packs, remains)) continue;
+      if (!root.header.is_forgotten() || std::ranges::none_of(root.packs, remains)) continue;
       unerased_.insert(root.item.key);
       result_.warnings.push_back(
           fmt::format("some bytes of the forgotten {} of run {} remain, in a pack that is damaged or that a "

@@ -17,7 +17,7 @@ struct RootPointer {
 TONNAGE_JSON_FIELDS(RootPointer, name, root)
 
 // Far longer than a CI lets a run be retried, since its start is what keeps a re-run from being the latest.
-constexpr Seconds least_age_of_mains_runs = std::chrono::days(90);
+constexpr Seconds least_age_of_runs = std::chrono::days(90);
 
 class LeftoverFinder {
 public:
@@ -40,8 +40,7 @@ public:
   [[nodiscard]] bool has_outlived_its_scope(const Item& item) const {
     if (is_past_untrusted_age(item.scope, item.modified, retention_)) return true;
     return (retention_.age || retention_.last) &&
-           is_older_than(item.modified,
-                         std::max(least_age_of_mains_runs, retention_.age.value_or(Seconds(0))));
+           is_older_than(item.modified, std::max(least_age_of_runs, retention_.age.value_or(Seconds(0))));
   }
 
   void add_old_runs(Inventory& inventory, const std::vector<SurveyedRoot>& roots) {
@@ -51,15 +50,22 @@ public:
       return fmt::format("{}runs/{}/", keys::scope(item.scope), segment);
     };
     const auto run_of_record = [&](const Item& item) { return run_of(item, split(item.rest, '/').front()); };
+    std::set<std::string> scopes_in_use;
     for (const SurveyedRoot& root : roots) {
-      if (root.header.state != RootState::aborted)
-        wanted.insert(keys::run(root.address.scope, root.header.provenance.run));
+      if (root.header.state == RootState::aborted) continue;
+      wanted.insert(keys::run(root.address.scope, root.header.provenance.run));
+      scopes_in_use.insert(root.item.scope);
     }
+    const auto orders_a_rerun = [&](const Item& item) {
+      return item.key.ends_with("/start") && scopes_in_use.contains(item.scope) &&
+             !is_older_than(item.modified, least_age_of_runs);
+    };
     for (const Item& item : inventory[Kind::run]) {
       if (!has_outlived_its_scope(item)) wanted.insert(run_of_record(item));
     }
-    add(inventory[Kind::run],
-        [&](const Item& item) { return !wanted.contains(run_of_record(item)) && is_ours(item); });
+    add(inventory[Kind::run], [&](const Item& item) {
+      return !wanted.contains(run_of_record(item)) && !orders_a_rerun(item) && is_ours(item);
+    });
     add(inventory[Kind::timeline], [&](const Item& item) {
       return has_outlived_its_scope(item) &&
              !wanted.contains(run_of(item, item.rest.substr(item.rest.find('-') + 1)));

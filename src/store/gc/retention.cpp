@@ -7,7 +7,7 @@
 namespace tonnage::store::gc {
 namespace {
 
-// Decides for the committed roots of one name in one scope.
+// Decides for the committed roots of one name in one scope, and in `local` of one author.
 class NameRetention {
 public:
   NameRetention(const std::vector<const SurveyedRoot*>& roots, const std::map<Key, Timestamp>& run_starts,
@@ -17,7 +17,7 @@ public:
       versions_.push_back({root->address, root->header});
       unjudged_.emplace(root->address.id, root);
     }
-    if (scope_ == main_scope) current_ = find_current_versions(walk_through(versions_));
+    current_ = find_current_versions(scope_, walk_through(versions_));
   }
 
   void find_expired(std::vector<const SurveyedRoot*>& expired) && {
@@ -42,12 +42,13 @@ private:
   }
 
   [[nodiscard]] bool is_retained(const SurveyedRoot& root) const {
-    if (root.header.pinned || current_.contains(root.address.id)) return true;
+    const bool is_current = current_.contains(root.address.id);
+    if (root.header.pinned || (is_current && scope_ == main_scope)) return true;
     const Timestamp made = time_made(root);
     if (is_past_untrusted_age(scope_, made, retention_)) return false;
     if (!retention_.age && !retention_.last) return true;
     return (retention_.age && !is_older_than(made, *retention_.age)) ||
-           (retention_.last && newer_count_ < *retention_.last);
+           (retention_.last && (is_current ? 0 : newer_count_) < *retention_.last);
   }
 
   // A writer's clock may say anything. By the store's own, a version was made after its run's start was
@@ -90,9 +91,11 @@ std::vector<const SurveyedRoot*> find_expired(const std::vector<SurveyedRoot>& r
     if (item.key.ends_with("/start")) run_starts.emplace(item.key, item.modified);
   }
   std::vector<const SurveyedRoot*> expired;
-  std::map<std::string_view, std::vector<const SurveyedRoot*>> by_name;
+  std::map<std::pair<std::string_view, std::string>, std::vector<const SurveyedRoot*>> by_name;
   for (const SurveyedRoot& root : roots) {
-    if (root.header.state == RootState::committed) by_name[parent_of(root.item.key)].push_back(&root);
+    const std::string author = root.address.scope == local_scope ? root.header.writer.author : "";
+    if (root.header.state == RootState::committed)
+      by_name[{parent_of(root.item.key), author}].push_back(&root);
     if (root.header.state == RootState::pending && is_older_than(root.item.modified, retention.grace))
       expired.push_back(&root);
   }

@@ -95,7 +95,7 @@ public:
   // tombstone must name the copies, so that the next collection removes them.
   void add_copies_if_forgotten(const RootAddress& address) const {
     auto root = unless_damaged([&] { return read_root(store_, address); });
-    if (!root || !root->header.forgotten) return;
+    if (!root || !root->header.is_forgotten()) return;
     Tree tombstone = root->tree;
     std::ranges::copy_if(new_packs_, std::back_inserter(tombstone.packs), [&](const PackRef& pack) {
       return pack.scope == main_scope || pack.scope == address.scope;

@@ -24,7 +24,7 @@ RewritePlan::RewritePlan(const Store& store, const std::vector<SurveyedRoot>& ro
   std::set<Key> forgotten;
   for (const SurveyedRoot& root : roots) {
     if (root.header.state == RootState::committed) committed.push_back(&root);
-    if (!root.header.forgotten) continue;
+    if (!root.header.is_forgotten()) continue;
     for (const PackRef& pack : root.packs) forgotten.insert(pack.key());
   }
   read_tables(store, committed);

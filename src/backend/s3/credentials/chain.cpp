@@ -24,6 +24,15 @@ Found from_environment() {
                              .source = "the environment"});
 }
 
+// The runner's own credentials may have rights that the role was chosen not to have.
+Error no_token_for_role() {
+  return Error(ErrorKind::unreachable, "AWS_ROLE_ARN is set, but there is no token to assume it with")
+      .with_hint(
+          "set AWS_WEB_IDENTITY_TOKEN_FILE, or give a GitHub job `permissions: id-token: write`; to use "
+          "other "
+          "credentials, unset AWS_ROLE_ARN");
+}
+
 Found from_role_variables(IssuerClient& issuers) {
   const auto arn = os::env("AWS_ROLE_ARN");
   const auto token_file = os::env("AWS_WEB_IDENTITY_TOKEN_FILE");
@@ -33,12 +42,7 @@ Found from_role_variables(IssuerClient& issuers) {
   const Role role{.arn = *arn, .session_name = os::env("AWS_ROLE_SESSION_NAME")};
   if (token_file) return from_token_file(issuers, role, *token_file);
   if (Found found = from_github(issuers, role)) return found;
-  // The runner's own credentials, which come later, may have rights that this role was chosen not to have.
-  throw Error(ErrorKind::unreachable, "AWS_ROLE_ARN is set, but there is no token to assume it with")
-      .with_hint(
-          "set AWS_WEB_IDENTITY_TOKEN_FILE, or give a GitHub job `permissions: id-token: write`; to use "
-          "other "
-          "credentials, unset AWS_ROLE_ARN");
+  throw no_token_for_role();
 }
 
 std::string profile_source(const Profile& profile) {
@@ -132,6 +136,10 @@ std::string places_searched(const std::string& profile_name) {
 }  // namespace
 
 Credentials find_credentials(IssuerClient& issuers) {
+  // Keys that come with a session token may be the role's own, from an earlier step.
+  const bool has_token = os::env("AWS_WEB_IDENTITY_TOKEN_FILE") || os::env("ACTIONS_ID_TOKEN_REQUEST_URL") ||
+                         os::env("AWS_SESSION_TOKEN");
+  if (os::env("AWS_ROLE_ARN") && !has_token) throw no_token_for_role();
   if (Found found = from_environment()) return *found;
   const std::string name = selected_profile_name();
   const Profile profile = name == "default" ? load_profile(name).value_or(Profile()) : require_profile(name);
