@@ -8,7 +8,7 @@ add_compile_options(-O0)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE pipeline rapidcheck GTest::gmock_main)
+target_link_libraries(unit_tests PRIVATE runner rapidcheck GTest::gmock_main)
 
 add_library(odd_machine MODULE preload/odd_machine.cpp)
 target_link_libraries(odd_machine PRIVATE project_options ${CMAKE_DL_LIBS})

@@ -3,9 +3,9 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "gate/budget.hpp"
-#include "pipeline/judge.hpp"
+#include "ledger/lookup.hpp"
 #include "report/escaping.hpp"
-#include "store/lookup.hpp"
+#include "runner/judge.hpp"
 
 namespace tonnage::cli {
 namespace {

@@ -3,10 +3,10 @@
 #include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
+#include "ledger/history.hpp"
 #include "os/directory.hpp"
-#include "pipeline/requirements.hpp"
-#include "store/history.hpp"
-#include "store/probe.hpp"
+#include "runner/requirements.hpp"
+#include "store/upkeep/probe.hpp"
 
 namespace tonnage::cli {
 namespace {

@@ -1,8 +1,8 @@
 #include "base/text.hpp"
 #include "ci/console.hpp"
 #include "cli/command.hpp"
-#include "store/lookup.hpp"
-#include "store/versions.hpp"
+#include "ledger/lookup.hpp"
+#include "store/protocol/versions.hpp"
 
 namespace tonnage::cli {
 namespace {

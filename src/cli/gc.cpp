@@ -1,9 +1,9 @@
 #include "base/text.hpp"
 #include "ci/console.hpp"
 #include "cli/command.hpp"
+#include "ledger/lookup.hpp"
 #include "report/table.hpp"
-#include "store/gc/collector.hpp"
-#include "store/lookup.hpp"
+#include "store/upkeep/collector.hpp"
 
 namespace tonnage::cli {
 namespace {

@@ -1,8 +1,8 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
-#include "pipeline/judge.hpp"
+#include "ledger/lookup.hpp"
 #include "report/table.hpp"
-#include "store/lookup.hpp"
+#include "runner/judge.hpp"
 
 namespace tonnage::cli {
 namespace {

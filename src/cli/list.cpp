@@ -1,11 +1,11 @@
 #include "base/text.hpp"
 #include "ci/console.hpp"
 #include "cli/command.hpp"
+#include "ledger/lookup.hpp"
+#include "ledger/runs.hpp"
 #include "os/glob.hpp"
 #include "report/table.hpp"
-#include "store/catalog.hpp"
-#include "store/lookup.hpp"
-#include "store/runs.hpp"
+#include "store/protocol/catalog.hpp"
 
 namespace tonnage::cli {
 namespace {

@@ -2,7 +2,7 @@
 #include "ci/console.hpp"
 #include "cli/command.hpp"
 #include "cli/references.hpp"
-#include "store/versions.hpp"
+#include "store/protocol/versions.hpp"
 
 namespace tonnage::cli {
 namespace {

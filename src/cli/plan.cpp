@@ -3,13 +3,13 @@
 #include "base/text.hpp"
 #include "ci/console.hpp"
 #include "cli/command.hpp"
+#include "ledger/lookup.hpp"
 #include "matrix/shards.hpp"
-#include "pipeline/context.hpp"
-#include "pipeline/planning.hpp"
 #include "report/escaping.hpp"
 #include "report/table.hpp"
-#include "store/document.hpp"
-#include "store/lookup.hpp"
+#include "runner/context.hpp"
+#include "runner/planning.hpp"
+#include "store/format/document.hpp"
 
 namespace tonnage::cli {
 namespace {

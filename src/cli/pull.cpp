@@ -2,7 +2,7 @@
 #include "ci/console.hpp"
 #include "cli/command.hpp"
 #include "cli/references.hpp"
-#include "pipeline/transfers.hpp"
+#include "runner/transfers.hpp"
 
 namespace tonnage::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "ci/console.hpp"
-#include "store/lookup.hpp"
+#include "ledger/lookup.hpp"
 
 namespace tonnage::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cli/session.hpp"
-#include "store/catalog.hpp"
+#include "store/protocol/catalog.hpp"
 
 namespace tonnage::cli {
 

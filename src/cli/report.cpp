@@ -1,8 +1,8 @@
 #include "base/text.hpp"
 #include "ci/console.hpp"
 #include "cli/reporting_command.hpp"
-#include "pipeline/share/place.hpp"
 #include "report/page.hpp"
+#include "share/place.hpp"
 
 namespace tonnage::cli {
 namespace {

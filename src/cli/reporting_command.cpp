@@ -1,7 +1,7 @@
 #include "cli/reporting_command.hpp"
 
 #include "ci/console.hpp"
-#include "store/lookup.hpp"
+#include "ledger/lookup.hpp"
 
 namespace tonnage::cli {
 

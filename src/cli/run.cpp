@@ -5,9 +5,9 @@
 #include "cli/timing_command.hpp"
 #include "matrix/shards.hpp"
 #include "os/machine.hpp"
-#include "pipeline/planning.hpp"
-#include "pipeline/scheduler.hpp"
 #include "report/summary.hpp"
+#include "runner/planning.hpp"
+#include "runner/scheduler.hpp"
 
 namespace tonnage::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include "ci/console.hpp"
 #include "os/environment.hpp"
 #include "os/machine.hpp"
-#include "store/credential_check.hpp"
+#include "store/local/credential_check.hpp"
 
 namespace tonnage::cli {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "ci/job.hpp"
 #include "matrix/cells.hpp"
-#include "pipeline/context.hpp"
-#include "store/root.hpp"
+#include "runner/context.hpp"
+#include "store/format/root.hpp"
 
 namespace tonnage::cli {
 

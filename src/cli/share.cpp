@@ -1,4 +1,4 @@
-#include "pipeline/share/share.hpp"
+#include "share/share.hpp"
 
 #include "base/text.hpp"
 #include "cli/command.hpp"

@@ -1,11 +1,11 @@
 #include "base/text.hpp"
 #include "ci/console.hpp"
 #include "cli/reporting_command.hpp"
-#include "pipeline/share/place.hpp"
 #include "report/annotations.hpp"
 #include "report/benchmark_v3.hpp"
 #include "report/junit.hpp"
 #include "report/markdown.hpp"
+#include "share/place.hpp"
 
 namespace tonnage::cli {
 namespace {

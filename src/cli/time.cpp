@@ -1,9 +1,9 @@
 #include "base/text.hpp"
 #include "cli/timing_command.hpp"
-#include "pipeline/timed_command.hpp"
-#include "pipeline/workspace.hpp"
 #include "report/summary.hpp"
-#include "store/credential_check.hpp"
+#include "runner/timed_command.hpp"
+#include "runner/workspace.hpp"
+#include "store/local/credential_check.hpp"
 
 namespace tonnage::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cli/command.hpp"
-#include "pipeline/context.hpp"
+#include "runner/context.hpp"
 
 namespace tonnage::cli {
 

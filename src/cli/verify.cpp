@@ -1,11 +1,11 @@
-#include "store/verify.hpp"
+#include "store/upkeep/verify.hpp"
 
 #include "base/text.hpp"
 #include "ci/console.hpp"
 #include "cli/command.hpp"
+#include "ledger/lookup.hpp"
 #include "os/glob.hpp"
 #include "report/table.hpp"
-#include "store/lookup.hpp"
 
 namespace tonnage::cli {
 namespace {

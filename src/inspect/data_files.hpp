@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "store/root.hpp"
-#include "store/source.hpp"
+#include "store/format/root.hpp"
+#include "store/local/source.hpp"
 
 namespace tonnage::inspect {
 

@@ -2,7 +2,7 @@
 #include "codec/codec.hpp"
 #include "inspect/subject.hpp"
 #include "os/machine.hpp"
-#include "store/cut_points.hpp"
+#include "store/local/cut_points.hpp"
 
 namespace tonnage::inspect {
 namespace {

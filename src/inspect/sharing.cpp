@@ -3,8 +3,8 @@
 #include <map>
 #include <mutex>
 
-#include "store/catalog.hpp"
-#include "store/chunk_index.hpp"
+#include "store/protocol/catalog.hpp"
+#include "store/write/chunk_index.hpp"
 
 namespace tonnage::inspect {
 namespace {

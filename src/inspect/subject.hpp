@@ -6,8 +6,8 @@
 #include <span>
 
 #include "formats/table.hpp"
-#include "store/fetch.hpp"
-#include "store/source.hpp"
+#include "store/local/source.hpp"
+#include "store/read/fetch.hpp"
 
 namespace tonnage::inspect {
 

@@ -1,8 +1,8 @@
 // What the stores know beyond a run's own records. A report is still worth having without any of it.
 #pragma once
 
+#include "ledger/history.hpp"
 #include "report/summary.hpp"
-#include "store/history.hpp"
 
 namespace tonnage::report {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "store/record.hpp"
+#include "ledger/record.hpp"
 
 namespace tonnage::report {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "ledger/record.hpp"
 #include "report/table.hpp"
-#include "store/record.hpp"
 
 namespace tonnage::report {
 

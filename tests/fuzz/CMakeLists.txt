@@ -8,8 +8,8 @@ if(TONNAGE_SANITIZE MATCHES "fuzzer")
   endfunction()
 
   # The rest of their folder parses nothing, and takes minutes to instrument.
-  set(log_readers diagnosis log_lines markers signature)
-  list(TRANSFORM log_readers REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/pipeline/\\0.cpp")
+  set(log_readers diagnose/diagnosis diagnose/log_lines diagnose/signature runner/markers)
+  list(TRANSFORM log_readers REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0.cpp")
   add_library(log_readers STATIC ${log_readers})
   target_link_libraries(log_readers PUBLIC matrix)
 
@@ -22,7 +22,7 @@ else()
   add_library(fuzz_sources OBJECT driver.cpp subject.cpp)
   target_compile_definitions(fuzz_sources PRIVATE FUZZ_SUBJECTS=codec_subjects)
   target_compile_options(fuzz_sources PRIVATE -O0)
-  target_link_libraries(fuzz_sources PRIVATE pipeline)
+  target_link_libraries(fuzz_sources PRIVATE runner)
 
   function(add_fuzz_target name)
     target_sources(fuzz_sources PRIVATE ${name}.cpp)

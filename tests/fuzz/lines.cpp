@@ -8,8 +8,8 @@
 #include "ci/job.hpp"
 #include "one_object_backend.hpp"
 #include "os/glob.hpp"
-#include "os/proc.hpp"
-#include "store/gc/leftovers.hpp"
+#include "os/linux/proc.hpp"
+#include "store/upkeep/leftovers.hpp"
 #include "subject.hpp"
 
 namespace tonnage::fuzz {

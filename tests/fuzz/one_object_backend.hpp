@@ -3,7 +3,7 @@
 
 #include "backend/backend.hpp"
 #include "chunk/digest.hpp"
-#include "store/store.hpp"
+#include "store/format/store.hpp"
 #include "subject.hpp"
 
 namespace tonnage::fuzz {

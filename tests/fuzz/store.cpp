@@ -2,14 +2,14 @@
 #include <deque>
 
 #include "base/text.hpp"
+#include "ledger/export_cache.hpp"
+#include "ledger/history.hpp"
+#include "ledger/runs.hpp"
 #include "one_object_backend.hpp"
-#include "store/commit.hpp"
-#include "store/contents.hpp"
-#include "store/export_cache.hpp"
-#include "store/hints.hpp"
-#include "store/history.hpp"
-#include "store/runs.hpp"
-#include "store/source.hpp"
+#include "store/local/source.hpp"
+#include "store/protocol/commit.hpp"
+#include "store/read/contents.hpp"
+#include "store/write/hints.hpp"
 #include "subject.hpp"
 
 namespace tonnage::fuzz {

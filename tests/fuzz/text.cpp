@@ -7,9 +7,9 @@
 #include "base/secret_patterns.hpp"
 #include "base/secrets.hpp"
 #include "ci/job.hpp"
+#include "diagnose/signature.hpp"
 #include "matrix/shards.hpp"
-#include "pipeline/markers.hpp"
-#include "pipeline/signature.hpp"
+#include "runner/markers.hpp"
 #include "subject.hpp"
 
 namespace tonnage::fuzz {

@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "dice.hpp"
-#include "store/catalog.hpp"
-#include "store/pull.hpp"
-#include "store/push.hpp"
-#include "store/versions.hpp"
+#include "store/protocol/catalog.hpp"
+#include "store/protocol/versions.hpp"
+#include "store/read/pull.hpp"
+#include "store/write/push.hpp"
 
 namespace tonnage::simulation {
 namespace {

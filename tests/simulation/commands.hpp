@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bucket.hpp"
-#include "store/gc/collector.hpp"
+#include "store/upkeep/collector.hpp"
 
 namespace tonnage::simulation {
 

@@ -1,4 +1,4 @@
-#include "store/choice.hpp"
+#include "store/protocol/choice.hpp"
 
 #include "base/text.hpp"
 #include "support.hpp"

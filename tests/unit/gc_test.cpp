@@ -1,9 +1,9 @@
 #include <deque>
 
 #include "../fuzz/one_object_backend.hpp"
-#include "store/document.hpp"
-#include "store/gc/holders.hpp"
-#include "store/gc/leftovers.hpp"
+#include "store/format/document.hpp"
+#include "store/upkeep/holders.hpp"
+#include "store/upkeep/leftovers.hpp"
 #include "support.hpp"
 
 namespace tonnage::test {

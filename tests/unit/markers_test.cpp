@@ -1,4 +1,4 @@
-#include "pipeline/markers.hpp"
+#include "runner/markers.hpp"
 
 #include "support.hpp"
 

@@ -3,8 +3,8 @@
 #include "backend/s3/credentials/trust_policy.hpp"
 #include "backend/s3/encoding.hpp"
 #include "base/secret_patterns.hpp"
-#include "os/proc.hpp"
-#include "store/root.hpp"
+#include "os/linux/proc.hpp"
+#include "store/format/root.hpp"
 #include "support.hpp"
 
 namespace tonnage::test {

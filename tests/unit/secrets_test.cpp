@@ -6,7 +6,7 @@
 #include "base/secret_patterns.hpp"
 #include "base/string_search.hpp"
 #include "base/text.hpp"
-#include "store/record.hpp"
+#include "ledger/record.hpp"
 #include "support.hpp"
 
 namespace tonnage::test {

@@ -1,4 +1,4 @@
-#include "pipeline/signature.hpp"
+#include "diagnose/signature.hpp"
 
 #include "support.hpp"
 

@@ -1,8 +1,8 @@
-#include "store/tree.hpp"
+#include "store/format/tree.hpp"
 
-#include "store/document.hpp"
-#include "store/root.hpp"
-#include "store/source.hpp"
+#include "store/format/document.hpp"
+#include "store/format/root.hpp"
+#include "store/local/source.hpp"
 #include "support.hpp"
 
 namespace tonnage::test {

@@ -7,9 +7,9 @@
 
 #include <libdeflate.h>
 
-#include "backend/network_libraries.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "net/network_libraries.hpp"
 
 namespace tonnage::backend::s3 {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "backend/s3/http/retry.hpp"
+#include "net/retry.hpp"
 
 namespace tonnage::backend::s3 {
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "backend/s3/http/url.hpp"
 #include "base/units.hpp"
+#include "net/url.hpp"
 
 namespace tonnage::backend::s3 {
 

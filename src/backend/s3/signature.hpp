@@ -3,7 +3,7 @@
 
 #include "backend/s3/credentials/credentials.hpp"
 #include "backend/s3/encoding.hpp"
-#include "backend/s3/http/client.hpp"
+#include "net/client.hpp"
 
 namespace tonnage::backend::s3 {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "backend/s3/credentials/credentials.hpp"
-#include "backend/s3/http/client.hpp"
 #include "backend/s3/settings.hpp"
+#include "net/client.hpp"
 
 namespace tonnage::backend::s3 {
 

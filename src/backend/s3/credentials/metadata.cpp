@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "backend/s3/http/retry.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "net/retry.hpp"
 #include "os/environment.hpp"
 
 namespace tonnage::backend::s3 {

@@ -1,0 +1,203 @@
+#include "diagnose/diagnosis.hpp"
+
+#include <csignal>
+#include <ranges>
+#include <system_error>
+
+#include <re2/re2.h>
+
+#include "base/text.hpp"
+#include "os/signals.hpp"
+
+namespace tonnage::pipeline {
+namespace {
+
+// How shells report that they could not find a program, or that it died of signal N.
+constexpr int shell_not_found = 127;
+constexpr int shell_signal_base = 128;
+
+struct Symptom {
+  std::string_view cause;
+  std::string_view hint;
+  bool transient;
+  RE2 regex;
+  bool same_everywhere = false;  // which file, tensor or model met it does not tell faults apart
+};
+
+// In order of precedence on one line: a gated model's error is an HTTP error too.
+const std::array<Symptom, 7>& symptoms() {
+  static const std::array<Symptom, 7> known{{
+      {"library_not_found", "install it, or add its directory to LD_LIBRARY_PATH", false,
+       RE2("cannot open shared object file")},
+      {"not_started", "check the script's #! line, and that it has no Windows line ends", false,
+       RE2("bad interpreter|cannot execute: required file not found")},
+      {"disk_full", "free some space, or use a runner with a larger disk", false,
+       RE2("(?i)no space left on device|disk quota exceeded|not enough free disk space"), true},
+      {"out_of_memory", "use a runner with more memory", false,
+       RE2(R"((?i)MemoryError|out of memory|std::bad_alloc|can(?:not|'t) allocate|memory exhausted|DefaultCPUAllocator|Killed signal terminated program)"),
+       true},
+      {"gated_model", "accept the model's terms on its page, and give the job a token such as HF_TOKEN",
+       false, RE2("(?i)GatedRepoError|gated repo|access to model .* is restricted"), true},
+      {"missing_model", "check the model's name; a private one needs a token such as HF_TOKEN", false,
+       RE2(R"((?i)(?:Repository|Revision|\bEntry|RemoteEntry) ?Not ?Found|not a valid model identifier)"),
+       true},
+      {"network", "", true,
+       RE2(R"((?i)connection ?(?:reset|refused|aborted|timed out|error)|(?:read|connect|operation) ?timed? ?out|)"
+           R"(could ?n.t (?:connect|resolve)|failed to connect|name resolution|name or service not known|)"
+           R"(network is unreachable|HTTP/2 (?:stream|framing)|HTTP2 framing|RPC failed|IncompleteRead|)"
+           R"(RemoteDisconnected|transfer closed with|early EOF|TimeoutError: timed out|ChunkedEncodingError|LocalEntryNotFoundError|max retries exceeded|)"
+           R"(\b(?:429|50[0234]):? (?:client error|server error|too many|internal server|bad gateway|service unav|gateway time)|)"
+           R"(returned error: (?:429|50[0234]))")},
+  }};
+  return known;
+}
+
+std::optional<Diagnosis> from_ending(const Step& step, const matrix::Settings& settings) {
+  const os::Outcome& outcome = step.outcome;
+  if (outcome.ending == os::Ending::timed_out) {
+    return Diagnosis{.cause = "timeout",
+                     .message = fmt::format("it hit its {} timeout", format_duration(*settings.timeout)),
+                     .hint = "raise `timeout` if it needs longer",
+                     .timed_out = true,
+                     .identity = step.phase};
+  }
+  if (outcome.ending == os::Ending::fell_silent) {
+    return Diagnosis{
+        .cause = "no_output",
+        .message = fmt::format("it printed nothing for {}", format_duration(*settings.silence_timeout)),
+        .hint = "raise `silence_timeout` if it works quietly for that long",
+        .transient = true,
+        .timed_out = true,
+        .identity = step.phase};
+  }
+  if (outcome.ending == os::Ending::not_found) return program_not_found(step.phase, step.program);
+  if (outcome.ending != os::Ending::not_started) return std::nullopt;
+  const std::string reason =
+      outcome.code == ENOENT ? "the interpreter on its #! line was not found; does it have Windows line ends?"
+                             : std::generic_category().message(outcome.code);
+  return Diagnosis{.cause = "not_started",
+                   .message = fmt::format("cannot run {}: {}", quote(step.program), reason)};
+}
+
+std::optional<int> fatal_signal(const os::Outcome& outcome) {
+  constexpr int last_ordinary_signal = 31;
+  if (outcome.ending == os::Ending::signalled) return outcome.code;
+  const int signal = outcome.code - shell_signal_base;
+  return signal > 0 && signal <= last_ordinary_signal ? std::optional(signal) : std::nullopt;
+}
+
+std::optional<Diagnosis> from_user_patterns(const Lines& lines, const matrix::FailureRules& rules) {
+  for (const matrix::FailurePattern& pattern : rules.patterns) {
+    const RE2 regex(pattern.regex);
+    for (const std::string& line : std::views::reverse(lines)) {
+      if (!RE2::PartialMatch(line, regex)) continue;
+      return Diagnosis{.cause = pattern.cause,
+                       .message = std::string(trim(line)),
+                       .evidence = {line},
+                       .transient = pattern.transient};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Diagnosis> from_missing_program(const Step& step, const Lines& lines) {
+  static const RE2 complaint(
+      R"(['‘]?([^\s:'‘’]+)['’]?: (?:command not found|not found|No such file or directory)$)");
+  for (const std::string& line : std::views::reverse(lines)) {
+    std::string program;
+    // A script without -e goes on after a missing program, and often fails of that on its next line.
+    const bool is_last_word =
+        &line == &lines.back() && (line.ends_with("command not found") || line.starts_with("make"));
+    const bool counts = (step.outcome.code == shell_not_found || is_last_word) &&
+                        line.find("shared object") == std::string::npos &&
+                        !line.ends_with("required file not found");
+    if (!counts || !RE2::PartialMatch(line, complaint, &program)) continue;
+    Diagnosis diagnosis = program_not_found(step.phase, program);
+    diagnosis.evidence = {line};
+    return diagnosis;
+  }
+  return std::nullopt;
+}
+
+std::optional<Diagnosis> from_symptoms(const Complaint& complaint) {
+  static const RE2 overcome(R"((?i)warning\b|\bretrying\b)");
+  static const RE2 still_failing("(?i)error|fatal|fail|exit|exception");
+  // pip reports an unreachable index only in warnings, and then blames the package.
+  const bool warnings_count =
+      !complaint.lines.empty() && complaint.lines.back().starts_with("ERROR: No matching distribution");
+  // A passing fault is to blame only if nothing but errors came after it.
+  bool went_on = false;
+  for (const std::string& line : std::views::reverse(complaint.lines)) {
+    const bool may_be_transient = !went_on;
+    went_on = went_on || (complaint.exception.empty() && !RE2::PartialMatch(line, still_failing));
+    if (!warnings_count && line != complaint.exception && RE2::PartialMatch(line, overcome)) continue;
+    for (const Symptom& symptom : symptoms()) {
+      if ((symptom.transient && !may_be_transient) || !RE2::PartialMatch(line, symptom.regex)) continue;
+      return Diagnosis{.cause = std::string(symptom.cause),
+                       .message = std::string(trim(line)),
+                       .evidence = line == complaint.exception ? complaint.evidence : Lines{line},
+                       .hint = std::string(symptom.hint),
+                       .transient = symptom.transient,
+                       .identity = symptom.same_everywhere ? std::optional<std::string>("") : std::nullopt};
+    }
+  }
+  return std::nullopt;
+}
+
+Diagnosis find_cause(const Step& step, const Lines& lines, const matrix::Settings& settings,
+                     const matrix::FailureRules& rules) {
+  if (auto found = from_ending(step, settings)) return *found;
+  const std::optional<int> signal = fatal_signal(step.outcome);
+  if (step.kernel_killed_for_memory && signal == SIGKILL) {
+    return {.cause = "out_of_memory",
+            .message = fmt::format("the kernel killed it for want of memory, at {}",
+                                   format_size(step.outcome.peak_memory)),
+            .hint = "use a runner with more memory",
+            .identity = ""};
+  }
+  if (auto found = from_user_patterns(lines, rules)) return *found;
+  const Complaint complaint = find_complaint(lines, !signal && step.outcome.code != shell_not_found);
+  if (auto found = from_missing_program(step, complaint.lines)) return *found;
+  // A crash is not the network's doing, whatever was printed before it.
+  if (auto found = from_symptoms(complaint); found && !(signal && found->transient)) return *found;
+  if (signal) {
+    return {.cause = "signal",
+            .message = "it was ended by " + os::signal_name(*signal),
+            .hint = signal == SIGKILL ? "SIGKILL often means that the machine ran out of memory" : ""};
+  }
+  if (!complaint.exception.empty())
+    return {.cause = "python_exception", .message = complaint.exception, .evidence = complaint.evidence};
+  // A compiler quotes the source after its error.
+  const auto backwards = std::views::reverse(complaint.lines);
+  auto telling =
+      std::ranges::find_if(backwards, [](const std::string& line) { return !line.starts_with(' '); });
+  if (telling == backwards.end()) telling = backwards.begin();
+  const std::string last = telling == backwards.end() ? "" : fmt::format(": {}", trim(*telling));
+  return {.cause = "exit_code",
+          .message = fmt::format("it exited with code {}{}", step.outcome.code, last),
+          .identity = fmt::format("status_{}{}", step.outcome.code, last)};
+}
+
+}  // namespace
+
+Diagnosis diagnose(const Step& step, const matrix::Settings& settings, const matrix::FailureRules& rules) {
+  constexpr std::size_t evidence_lines = 3;
+  constexpr std::size_t recorded_lines = 40;
+  const Lines lines = visible_lines(step.tail);
+  Diagnosis diagnosis = find_cause(step, lines, settings, rules);
+  diagnosis.phase = step.phase;
+  if (diagnosis.evidence.empty()) diagnosis.evidence = last_lines(lines, evidence_lines);
+  diagnosis.log_tail = last_lines(lines, recorded_lines);
+  return diagnosis;
+}
+
+Diagnosis program_not_found(const std::string& phase, const std::string& program) {
+  return {.cause = "program_not_found",
+          .phase = phase,
+          .message = fmt::format("the program {} was not found", quote(program)),
+          .hint = contains(program, ' ') ? "a program and its arguments must be separate words"
+                                         : "install it, or add its directory to PATH",
+          .identity = printable(program)};
+}
+
+}  // namespace tonnage::pipeline

@@ -1,0 +1,51 @@
+#include "ledger/export_cache.hpp"
+
+#include "store/format/document.hpp"
+
+namespace tonnage::store {
+namespace {
+
+struct CacheEntry {
+  std::string name;
+  std::string root;
+  std::string run;
+  Figures figures;
+};
+TONNAGE_JSON_FIELDS(CacheEntry, name, root, run, figures)
+
+}  // namespace
+
+std::optional<CachedExport> find_cached_export(const Store& store, const std::string& name,
+                                               const InputKey& key) {
+  for (const std::string& scope : store.readable_scopes()) {
+    const auto entry = unless_damaged(
+        [&] { return read_document<CacheEntry>(store, keys::cache_entry(scope, key.digest)); });
+    if (!entry || !keys::is_id(entry->root)) continue;
+    auto root = unless_damaged([&] { return read_root(store, {scope, name, entry->root}); });
+    if (root) root->tree.prune_packs();
+    if (root && root->header.state == RootState::committed)
+      return CachedExport{*std::move(root), entry->run, entry->figures};
+  }
+  return std::nullopt;
+}
+
+std::optional<InputKey> read_last_inputs(const Store& store, const std::string& name) {
+  for (const std::string& scope : store.readable_scopes()) {
+    if (auto key =
+            unless_damaged([&] { return read_document<InputKey>(store, keys::last_inputs(scope, name)); }))
+      return key;
+  }
+  return std::nullopt;
+}
+
+void cache_export(const Store& store, const InputKey& key, const RootAddress& root, const std::string& run,
+                  const Figures& figures) {
+  CacheEntry entry{root.name, root.id, run, figures};
+  mask_secrets_in(entry.figures);
+  best_effort([&] {
+    write_document(store, keys::cache_entry(store.scope(), key.digest), entry, backend::Durability::optional);
+    write_document(store, keys::last_inputs(store.scope(), root.name), key, backend::Durability::optional);
+  });
+}
+
+}  // namespace tonnage::store

@@ -1,0 +1,37 @@
+// Finds an earlier export by the key of its inputs. Like a hint, an entry may be lost at no risk.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "ledger/record.hpp"
+#include "store/format/root.hpp"
+
+namespace tonnage::store {
+
+struct InputKey {
+  std::string digest;
+  // A few digits of each part's own digest: enough to name what changed, and too few to reveal a value.
+  std::map<std::string, std::string> parts;
+};
+TONNAGE_JSON_FIELDS(InputKey, digest, parts)
+
+struct CachedExport {
+  Root root;
+  std::string run;  // that really exported it
+  Figures figures;
+};
+
+// From the reader's own scope, or else from main.
+std::optional<CachedExport> find_cached_export(const Store& store, const std::string& name,
+                                               const InputKey& key);
+
+// The key that `name` was last cached under.
+std::optional<InputKey> read_last_inputs(const Store& store, const std::string& name);
+
+// `root` is in the store's own scope.
+void cache_export(const Store& store, const InputKey& key, const RootAddress& root, const std::string& run,
+                  const Figures& figures);
+
+}  // namespace tonnage::store

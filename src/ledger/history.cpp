@@ -1,0 +1,181 @@
+#include "ledger/history.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "store/format/document.hpp"
+
+namespace tonnage::store {
+namespace {
+
+std::optional<Standing> read_standing(const Store& store, const std::string& name) {
+  return unless_damaged([&] { return read_document<Standing>(store, keys::standing(name)); });
+}
+
+// Parsing is nearly all the cost of reading thousands of series, so the unwanted samples are cut out of the
+// text first. Empty unless the document is whole, and laid out as this version writes it.
+std::optional<Series> parse_window(std::string_view document, Timestamp end, std::size_t most) {
+  // No string can hold this, since its quotes would be escaped.
+  constexpr std::string_view sample_start = R"({"time":")";
+  constexpr std::string_view series_end = "]}";
+  std::string_view fields = intact_fields(document).value_or("");
+  const std::size_t head_size = fields.find(sample_start);
+  if (head_size == std::string_view::npos || !fields.ends_with(series_end)) return std::nullopt;
+  fields.remove_suffix(series_end.size());
+
+  const std::string end_text = format_timestamp(end);  // sorts as times do
+  std::size_t first = fields.size();
+  for (std::size_t count = 0; count < most && first > head_size;) {
+    first = fields.rfind(sample_start, first - 1);
+    if (fields.substr(first + sample_start.size()) < end_text) {
+      ++count;
+    } else {
+      fields = fields.substr(0, first);
+    }
+  }
+  std::string_view window = fields.substr(first);
+  if (window.ends_with(',')) window.remove_suffix(1);
+  const Json parsed = parse_json(fmt::format("{}{}{}", document.substr(0, head_size), window, series_end));
+  return unless_damaged(
+      [&] { return parse_stored("a series", [&] { return std::optional(parsed.get<Series>()); }); });
+}
+
+// Whether `earlier` measured the same change, and so raises no limit that accepting `latest` would not.
+bool is_like(const Sample& earlier, const Sample& latest) {
+  const auto is_near = [](double a, double b, double share) {
+    return std::abs(a - b) <= share * std::abs(b);
+  };
+  const auto is_metric_near = [&](const auto& metric) {
+    return latest.metrics.contains(metric.first) &&
+           is_near(metric.second, latest.metrics.at(metric.first), 0.01);
+  };
+  return is_near(earlier.seconds.count(), latest.seconds.count(), 0.2) &&
+         static_cast<double>(earlier.peak_rss_bytes) <=
+             1.1 * static_cast<double>(latest.peak_rss_bytes + 16 * mib) &&
+         is_near(static_cast<double>(earlier.bytes), static_cast<double>(latest.bytes), 0.01) &&
+         std::ranges::all_of(earlier.metrics, is_metric_near);
+}
+
+}  // namespace
+
+std::size_t Series::baseline_start() const {
+  auto first = std::ranges::find(samples, accepted, &Sample::time);
+  // A series that was cut for a report may lack that sample.
+  if (first == samples.end())
+    first = std::ranges::find_if(samples, [&](const Sample& one) { return one.time > accepted; });
+  return first - samples.begin();
+}
+
+std::vector<Sample> Series::baseline() const {
+  std::vector<Sample> counted;
+  std::ranges::copy_if(std::span(samples).subspan(baseline_start()), std::back_inserter(counted),
+                       [](const Sample& sample) { return !sample.rejected; });
+  return counted;
+}
+
+Series read_series(const Store& store, const std::string& name, const std::string& runner) {
+  return read_document<Series>(store, keys::series(name, runner)).value_or(Series{name, runner});
+}
+
+Series read_series_before(const Store& store, const std::string& name, const std::string& runner,
+                          Timestamp time, std::size_t most) {
+  const auto object = store.backend().get(keys::series(name, runner));
+  if (!object) return {name, runner};
+  if (auto window = parse_window(object->contents, time, most)) return *std::move(window);
+  Series series = read_series(store, name, runner);
+  std::erase_if(series.samples, [&](const Sample& sample) { return sample.time >= time; });
+  const auto kept = static_cast<std::ptrdiff_t>(std::min(most, series.samples.size()));
+  series.samples.erase(series.samples.begin(), series.samples.end() - kept);
+  return series;
+}
+
+std::vector<Series> list_series(const Store& store, const std::optional<std::string>& name) {
+  auto found = read_documents<Series>(store, name ? keys::all_series(*name) : keys::all_series());
+  std::erase_if(found, [](const Series& series) { return series.samples.empty(); });
+  std::ranges::sort(found, {}, [](const Series& series) { return std::tie(series.name, series.runner); });
+  return found;
+}
+
+void add_sample(const Store& store, const Record& record) {
+  const Sample sample{record, record.finished, record.provenance.run, record.provenance.commit,
+                      record.status == Status::over_budget};
+  update_document<Series>(store, keys::series(record.name, record.runner), [&](Series& series) {
+    std::tie(series.name, series.runner, series.model, series.config) =
+        std::tie(record.name, record.runner, record.model, record.config);
+    std::erase_if(series.samples,
+                  [&](const Sample& other) { return other.time == sample.time && other.run == sample.run; });
+    series.samples.push_back(sample);
+    if (series.samples.size() <= Series::most_samples) return;
+    if (series.samples.front().time == series.accepted) series.accepted = {};
+    series.samples.erase(series.samples.begin());
+  });
+}
+
+Series accept_series(const Store& store, const std::string& name, const std::string& runner) {
+  Series result;
+  update_document<Series>(store, keys::series(name, runner), [&](Series& series) {
+    if (series.samples.empty()) throw Error(ErrorKind::not_found, "{} has no history", quote(name));
+    const Sample latest = series.samples.back();
+    for (std::size_t i = series.samples.size(); i-- > 0;) {
+      Sample& sample = series.samples[i];
+      if (sample.time != latest.time && !(latest.rejected && sample.rejected && is_like(sample, latest)))
+        break;
+      sample.rejected = false;
+      series.accepted = sample.time;
+    }
+    result = series;
+  });
+  return result;
+}
+
+std::map<std::string, Standing> read_standings(const Store& store, const std::vector<std::string>& names) {
+  std::vector<std::string> wanted = names;
+  // For many names, one listing spares the requests for those that have none.
+  if (constexpr std::size_t many = 64; wanted.size() > many) {
+    const std::vector<Key> listed = list_keys(store, keys::standings());
+    std::erase_if(wanted, [&](const std::string& name) {
+      return !std::ranges::binary_search(listed, keys::standing(name));
+    });
+  }
+  std::vector<std::optional<Standing>> read(wanted.size());
+  parallel_for(wanted.size(), store.backend().concurrency(),
+               [&](std::size_t i) { read[i] = read_standing(store, wanted[i]); });
+  std::map<std::string, Standing> standings;
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    if (read[i]) standings.emplace(wanted[i], *std::move(read[i]));
+  }
+  return standings;
+}
+
+Baseline compare_with_main(const Store& store, const Record& record) {
+  const Standing standing = read_standing(store, record.name).value_or(Standing{});
+  const bool is_rerun = standing.last && standing.last->run == record.provenance.run;
+  const auto& outcome = is_rerun ? standing.before_last : standing.last;
+  if (!outcome) return Baseline::none;
+  return outcome->signature == record.failure->signature ? Baseline::failing_on_main : Baseline::new_failure;
+}
+
+void update_standing(const Store& store, const Record& record) {
+  const Provenance& provenance = record.provenance;
+  const CellOutcome outcome{provenance.run, provenance.run_began,
+                            record.failure ? record.failure->signature : "", provenance.order()};
+  update_document<Standing>(store, keys::standing(record.name), [&](Standing& standing) {
+    standing.name = record.name;
+    // An older run that ends late, or is run again, says nothing about main as it is now.
+    if (standing.last && standing.last->order() > outcome.order()) {
+      if (!standing.before_last || standing.before_last->order() <= outcome.order())
+        standing.before_last = outcome;
+      return;
+    }
+    if (standing.last && standing.last->run != outcome.run) standing.before_last = standing.last;
+    standing.last = outcome;
+    if (!record.exported() || record.seconds == Seconds(0)) return;
+    standing.duration = {};
+    for (const Phase& phase : record.phases) standing.duration += phase.seconds;
+    standing.peak_rss_bytes = record.peak_rss_bytes;
+    standing.bytes = record.bytes;
+  });
+}
+
+}  // namespace tonnage::store

@@ -1,0 +1,37 @@
+// Finds what a user named, or says why there is none.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "ledger/history.hpp"
+#include "store/protocol/catalog.hpp"
+
+namespace tonnage::store {
+
+// As find_version, but a run is found, or an ErrorKind::not_found says why not: it tells a failed, skipped or
+// unreported export from a misspelt name.
+Found require_any_variant(const Store& store, const std::string& name, const Wanted& wanted);
+
+// The chosen root, or else an ErrorKind::usage that lists the variants to pick from.
+Root require_one_variant(Found found);
+
+struct RunReport {
+  std::string run;
+  std::vector<Record> cells;
+  std::vector<std::string> damage;  // a message for each record that could not be read
+};
+
+// The named run, or else the latest for `author`, from all of `stores` together.
+RunReport require_run(const std::vector<const Store*>& stores, const std::optional<std::string>& run,
+                      const std::string& author);
+
+// The history of one name or of all, on one runner class or, if that is empty, on all.
+std::vector<Series> require_series(const Store& store, const std::optional<std::string>& name,
+                                   const std::string& runner);
+
+// For a read that found nothing.
+Error no_such_store(const Store& store);
+Error no_such_run(const Store& store, const std::string& run);
+
+}  // namespace tonnage::store

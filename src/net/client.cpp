@@ -1,0 +1,274 @@
+#include "net/client.hpp"
+
+#include <array>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "net/network_libraries.hpp"
+#include "os/environment.hpp"
+#include "os/signals.hpp"
+
+namespace tonnage::backend::s3 {
+namespace {
+
+PriceClass price_class_of(const HttpRequest& request) {
+  // Of the GETs that tonnage makes, only listings have a query.
+  const bool is_listing = request.method == "GET" && request.url.find('?') != std::string::npos;
+  return is_listing || request.method == "PUT" || request.method == "POST" ? PriceClass::write
+                                                                           : PriceClass::read;
+}
+
+constexpr long socket_buffer_size = 512 * kib;
+constexpr int poll_milliseconds = 50;
+
+Breakdown::Kind breakdown_kind(CURLcode code) {
+  switch (code) {
+    case CURLE_COULDNT_RESOLVE_PROXY:
+    case CURLE_COULDNT_RESOLVE_HOST:
+    case CURLE_COULDNT_CONNECT:
+    case CURLE_OPERATION_TIMEDOUT:  // libcurl times only the connecting
+    case CURLE_URL_MALFORMAT:
+    case CURLE_UNSUPPORTED_PROTOCOL: return Breakdown::Kind::unconnected;
+    case CURLE_PEER_FAILED_VERIFICATION:
+    case CURLE_SSL_CACERT_BADFILE: return Breakdown::Kind::untrusted;
+    default: return Breakdown::Kind::severed;
+  }
+}
+
+// One request and its reply. It drives libcurl step by step, so that a signal or a stall is noticed at
+// once, and outside libcurl's callbacks.
+class Exchange {
+public:
+  Exchange(CURLM* multi, const HttpRequest& request, TrafficMeter& meter)
+      : multi_(multi), request_(request), meter_(meter) {}
+  Exchange(const Exchange&) = delete;
+  Exchange& operator=(const Exchange&) = delete;
+
+  // libcurl closes the connection of an unfinished exchange, so a retry gets a fresh one.
+  ~Exchange() {
+    long header_bytes = 0;
+    curl_easy_getinfo(easy_.get(), CURLINFO_REQUEST_SIZE, &header_bytes);
+    meter_.count_request(price_class_of(request_), header_bytes + sent_bytes_, received_bytes_);
+    curl_multi_remove_handle(multi_, easy_.get());
+  }
+
+  HttpResponse perform(Authorities& authorities) {
+    set_route(authorities);
+    set_message();
+    set_callbacks();
+    curl_multi_add_handle(multi_, easy_.get());
+    for (int running = 1;; curl_multi_poll(multi_, nullptr, 0, poll_milliseconds, nullptr)) {
+      os::check_interruption();
+      curl_multi_perform(multi_, &running);
+      if (sink_failure_) std::rethrow_exception(sink_failure_);
+      if (running == 0) return conclude();
+      if (request_left_ && since_progress_.elapsed() > request_.stall_timeout) {
+        return break_down(Breakdown::Kind::stalled,
+                          "the transfer stalled for " + format_duration(request_.stall_timeout));
+      }
+    }
+  }
+
+private:
+  template <typename Value>
+  void set(CURLoption option, Value value) {
+    curl_easy_setopt(easy_.get(), option, value);
+  }
+
+  void set_route(Authorities& authorities) {
+    set(CURLOPT_URL, request_.url.c_str());
+    set(CURLOPT_PROTOCOLS_STR, "http,https");
+    set(CURLOPT_PATH_AS_IS, 1L);
+    // Bandwidth comes from many connections, which HTTP/2 would fold into one.
+    set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
+    set(CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(request_.connect_timeout.count() * 1000));
+    set(CURLOPT_NOSIGNAL, 1L);
+    set(CURLOPT_QUICK_EXIT, 1L);  // does not wait for a name lookup that has timed out
+    set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    authorities.entrust(easy_.get());
+    if (request_.bypass_proxy) {
+      set(CURLOPT_PROXY, "");
+    } else if (request_.url.starts_with("http:") && !os::env("http_proxy")) {
+      // libcurl reads every other proxy variable itself.
+      if (const auto proxy = os::env("HTTP_PROXY")) set(CURLOPT_PROXY, proxy->c_str());
+    }
+  }
+
+  void set_message() {
+    set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
+    set(CURLOPT_USERAGENT, "tonnage/" TONNAGE_VERSION);
+    if (request_.method == "HEAD") set(CURLOPT_NOBODY, 1L);
+    if (request_.method == "PUT" || request_.method == "POST") {
+      set(CURLOPT_UPLOAD, 1L);
+      set(CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
+      set(CURLOPT_UPLOAD_BUFFERSIZE, socket_buffer_size);
+    }
+    set(CURLOPT_BUFFERSIZE, socket_buffer_size);
+    // Without a value this removes the header, and the round trip before each body with it.
+    header_lines_.reset(curl_slist_append(nullptr, "Expect:"));
+    for (const auto& [name, value] : request_.headers) {
+      curl_slist_append(header_lines_.get(), fmt::format("{}: {}", name, value).c_str());
+    }
+    set(CURLOPT_HTTPHEADER, header_lines_.get());
+  }
+
+  void set_callbacks() {
+    set(CURLOPT_ERRORBUFFER, error_text_.data());
+    set(CURLOPT_PREREQFUNCTION, &on_connected);
+    set(CURLOPT_READFUNCTION, &on_data<&Exchange::give_body>);
+    set(CURLOPT_HEADERFUNCTION, &on_data<&Exchange::take_header>);
+    set(CURLOPT_WRITEFUNCTION, &on_data<&Exchange::take_body>);
+    for (const auto option : {CURLOPT_PREREQDATA, CURLOPT_READDATA, CURLOPT_HEADERDATA, CURLOPT_WRITEDATA}) {
+      set(option, this);
+    }
+  }
+
+  // When a reused connection dies, libcurl sends the request again without a word. Refuse that: the
+  // caller must learn that a write may have been applied.
+  static int on_connected(void* self, char* /*address*/, char* /*own_address*/, int /*port*/,
+                          int /*own_port*/) {
+    auto& exchange = *static_cast<Exchange*>(self);
+    exchange.since_progress_ = {};
+    return std::exchange(exchange.request_left_, true) ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
+  }
+
+  // No exception may cross libcurl's frames.
+  template <std::size_t (Exchange::*Handle)(MutableBytes)>
+  static std::size_t on_data(char* data, std::size_t size, std::size_t count, void* self) {
+    auto& exchange = *static_cast<Exchange*>(self);
+    try {
+      const std::size_t handled = (exchange.*Handle)({reinterpret_cast<std::uint8_t*>(data), size * count});
+      exchange.since_progress_ = {};  // afterwards, since a slow sink is not a stall
+      return handled;
+    } catch (...) {
+      exchange.sink_failure_ = std::current_exception();
+      return CURL_WRITEFUNC_ERROR;
+    }
+  }
+
+  std::size_t give_body(MutableBytes into) {
+    const Bytes rest = request_.body.subspan(sent_bytes_);
+    const std::size_t count = std::min(rest.size(), into.size());
+    std::copy_n(rest.begin(), count, into.begin());
+    sent_bytes_ += count;
+    return count;
+  }
+
+  std::size_t take_header(MutableBytes bytes) {
+    received_bytes_ += bytes.size();
+    const std::string_view line = text_of(bytes);
+    if (line.starts_with("HTTP/")) {
+      long status = 0;
+      curl_easy_getinfo(easy_.get(), CURLINFO_RESPONSE_CODE, &status);
+      response_ = {.status = static_cast<int>(status)};
+    } else {
+      response_.add_header_line(line);
+    }
+    return bytes.size();
+  }
+
+  std::size_t take_body(MutableBytes bytes) {
+    received_bytes_ += bytes.size();
+    if (request_.sink && response_.ok()) {
+      request_.sink(response_, bytes);
+      return bytes.size();
+    }
+    const std::uint64_t size = std::max<std::uint64_t>(
+        parse_unsigned(response_.header("content-length")).value_or(0), response_.body.size() + bytes.size());
+    if (size > max_get_size) {
+      throw Error(ErrorKind::damaged, "{} is far larger than tonnage writes it", quote(request_.url));
+    }
+    response_.body.reserve(size);
+    response_.body.append(text_of(bytes));
+    return bytes.size();
+  }
+
+  HttpResponse conclude() {
+    int queued = 0;
+    const CURLMsg* message = curl_multi_info_read(multi_, &queued);
+    const CURLcode code = message != nullptr ? message->data.result : CURLE_FAILED_INIT;
+    // A server may refuse an upload and hang up while its body is still being sent.
+    if (code == CURLE_OK || (code == CURLE_SEND_ERROR && response_.status >= 300))
+      return std::move(response_);
+    if (code == CURLE_SSL_CACERT_BADFILE)
+      return break_down(Breakdown::Kind::untrusted,
+                        "the bundle of certificate authorities holds no PEM certificate");
+    if (code == CURLE_SSL_CONNECT_ERROR &&
+        std::string_view(error_text_.data()).ends_with("wrong version number")) {
+      return break_down(Breakdown::Kind::unconnected,
+                        "it does not speak TLS, so its URL may need to start with http://");
+    }
+    if (code == CURLE_ABORTED_BY_CALLBACK || code == CURLE_SEND_FAIL_REWIND) {
+      return break_down(Breakdown::Kind::severed, "the connection closed without a reply");
+    }
+    return break_down(breakdown_kind(code),
+                      error_text_[0] != '\0' ? error_text_.data() : curl_easy_strerror(code));
+  }
+
+  HttpResponse break_down(Breakdown::Kind kind, std::string reason) {
+    response_.breakdown = {kind, std::move(reason), request_left_};
+    return std::move(response_);
+  }
+
+  CURLM* multi_;
+  const HttpRequest& request_;
+  TrafficMeter& meter_;
+  HttpResponse response_;
+  Stopwatch since_progress_;
+  bool request_left_ = false;
+  std::uint64_t sent_bytes_ = 0;
+  std::uint64_t received_bytes_ = 0;
+  std::exception_ptr sink_failure_;
+  std::array<char, CURL_ERROR_SIZE> error_text_{};
+  std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> header_lines_{nullptr, curl_slist_free_all};
+  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy_{curl_easy_init(), curl_easy_cleanup};
+};
+
+}  // namespace
+
+// A multi handle keeps its socket between exchanges.
+class HttpClient::Connection {
+public:
+  [[nodiscard]] CURLM* multi() const { return multi_.get(); }
+
+private:
+  std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi_{curl_multi_init(), curl_multi_cleanup};
+};
+
+std::string HttpResponse::header(const std::string& name) const {
+  const auto found = headers.find(name);
+  return found != headers.end() ? found->second : "";
+}
+
+void HttpResponse::add_header_line(std::string_view line) {
+  const std::size_t colon = line.find(':');
+  if (colon != std::string_view::npos)
+    headers[to_lower(line.substr(0, colon))] = trim(line.substr(colon + 1));
+}
+
+HttpClient::HttpClient(std::optional<std::string> ca_bundle) : authorities_(std::move(ca_bundle)) {
+  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
+  if (started != CURLE_OK) {
+    throw Error(ErrorKind::failed, "cannot start libcurl: {}", curl_easy_strerror(started));
+  }
+}
+
+HttpClient::~HttpClient() = default;
+
+HttpResponse HttpClient::send(const HttpRequest& request) {
+  std::unique_ptr<Connection> connection = take_connection();
+  HttpResponse response = Exchange(connection->multi(), request, meter_).perform(authorities_);
+  const std::scoped_lock lock(mutex_);
+  idle_.push_back(std::move(connection));
+  return response;
+}
+
+std::unique_ptr<HttpClient::Connection> HttpClient::take_connection() {
+  const std::scoped_lock lock(mutex_);
+  if (idle_.empty()) return std::make_unique<Connection>();
+  std::unique_ptr<Connection> warmest = std::move(idle_.back());
+  idle_.pop_back();
+  return warmest;
+}
+
+}  // namespace tonnage::backend::s3

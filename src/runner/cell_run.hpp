@@ -1,0 +1,86 @@
+// One cell, from its commands to its record.
+#pragma once
+
+#include <optional>
+
+#include "matrix/cells.hpp"
+#include "runner/input_key.hpp"
+#include "runner/judge.hpp"
+#include "runner/recording.hpp"
+
+namespace tonnage::pipeline {
+
+struct RunOptions {
+  os::Path directory;     // where commands run
+  os::Path config_place;  // see ci::place_in_repository
+  std::vector<std::string> secrets;
+  os::Path state_directory;  // for logs, scratch, and outputs that could not be uploaded
+  std::optional<os::Path> keep_directory;
+  std::size_t jobs = 1;
+  std::uint64_t jobs_memory = 0;         // what cells that run together may need between them
+  bool force = false;                    // export even on a cache hit
+  bool check_determinism = false;        // export again, and compare
+  std::vector<matrix::Cell> base_cells;  // as the base checkout's own config file has them
+  std::string invocation = "tonnage";    // with --file, for commands that a hint offers
+
+  // Outputs are written on the volume that they may be kept on, so keeping them is a rename.
+  [[nodiscard]] os::Path work_directory() const { return keep_directory.value_or(state_directory / "work"); }
+};
+
+class CellRun {
+public:
+  CellRun(const matrix::Cell& cell, const store::Store& store, const Context& context,
+          const RunOptions& options);
+
+  // Checks `requires`. Returns false when that settles the cell, and only finish() is left.
+  bool admit();
+
+  // Runs the commands, or finds their result in the cache. Other cells may be doing the same.
+  void produce();
+
+  // Judges, uploads and records. Nothing else may run meanwhile, so that this distorts no measurement.
+  // Returns the store's error, if it had one.
+  std::optional<Error> finish();
+
+  [[nodiscard]] store::Record& record() { return recording_.record(); }
+
+private:
+  struct PhaseScript {
+    std::string phase;
+    std::string script;
+  };
+
+  std::optional<Diagnosis> attempt();
+  std::optional<Diagnosis> run_phase(const std::string& phase, const std::string& script);
+  std::optional<Diagnosis> list_outputs();
+  [[nodiscard]] Inputs read_own_inputs() const;
+  void keep_unchecked_outputs();
+  bool use_cache();
+  void drop_key_if_inputs_changed();
+  Step repeat(const Workspace& workspace, std::initializer_list<PhaseScript> scripts);
+  std::optional<store::Figures> export_again(const matrix::Cell& cell, const os::Path& directory);
+  void judge();
+  store::Finding check_determinism();
+  std::optional<Error> judge_and_deliver();
+  void upload();
+  bool keep_outputs(const std::optional<Error>& reason);
+  [[nodiscard]] std::string upload_command() const;
+  [[nodiscard]] store::RootHeader header_for(const store::Record& judged) const;
+  void count_traffic(const backend::Traffic& since);
+  void describe_outputs(const store::Tree& tree);
+  [[nodiscard]] os::Path kept_path() const;
+
+  const matrix::Cell& cell_;
+  const store::Store& store_;
+  const Context& context_;
+  const RunOptions& options_;
+  Recording recording_;
+  Transcript transcript_;
+  std::optional<Workspace> workspace_;
+  std::optional<store::Source> outputs_;
+  std::optional<store::Source> unchecked_outputs_;  // until the check has given its verdict
+  std::optional<Inputs> inputs_;                    // while the outputs may be cached under them
+  std::optional<store::Record> cache_hit_;          // as judged
+};
+
+}  // namespace tonnage::pipeline

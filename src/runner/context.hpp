@@ -1,0 +1,29 @@
+// What all cells of one invocation share.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "matrix/project.hpp"
+#include "store/format/provenance.hpp"
+
+namespace tonnage::pipeline {
+
+struct Runner {
+  std::string name;    // the runner class
+  std::string family;  // see store::Record::runner_family
+
+  // The named class, or if that is empty this machine's: its platform, CPU model and cores.
+  static Runner detect(const std::string& named);
+};
+
+struct Context {
+  store::Provenance provenance;
+  Runner runner;
+  store::Identity writer;
+  matrix::FailureRules failure_rules;
+  bool timestamps = false;       // on each line of output
+  std::optional<os::Path> base;  // the working directory's counterpart in a base checkout
+};
+
+}  // namespace tonnage::pipeline

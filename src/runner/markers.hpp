@@ -1,0 +1,37 @@
+// Reads what an export says about itself: ::group:: lines, and numbers that have a budget.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ledger/record.hpp"
+
+namespace tonnage::pipeline {
+
+// It must see the output before masking, which could change a number.
+class Markers {
+public:
+  explicit Markers(std::vector<std::string> metric_names) : metric_names_(std::move(metric_names)) {}
+
+  // A carriage return ends a line too.
+  void read_line(std::string_view line);
+
+  // For a line that is too long to hold. Returns its end, which is still to be read with what follows.
+  [[nodiscard]] std::string read_start_of_line(std::string_view start);
+
+  // Sets the figures' sections and metrics.
+  void finish(store::Figures& figures);
+
+private:
+  void read_metrics(std::string_view text, std::size_t names_before);
+  void add_value(const std::string& name, const std::string& printed);
+  void close_section();
+
+  std::vector<std::string> metric_names_;
+  store::Figures found_;
+  std::optional<std::string> open_section_;
+  Stopwatch in_section_;
+};
+
+}  // namespace tonnage::pipeline

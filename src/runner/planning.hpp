@@ -1,0 +1,27 @@
+// Tells the store which cells a run is about, and divides them among its shards.
+#pragma once
+
+#include <vector>
+
+#include "ledger/runs.hpp"
+#include "matrix/cells.hpp"
+#include "runner/context.hpp"
+
+namespace tonnage::pipeline {
+
+// Creates the store and joins the run, which sets `provenance.run_began`. Being a write, it also proves
+// the store's credentials before a long export.
+void open_run(store::Store& store, store::Provenance& provenance, const std::string& author);
+
+// From here on, `summary` shows a cell that never reports as missing. `runner` is given by the machine that
+// is about to run them.
+void declare_cells(const store::Store& store, const store::Provenance& provenance,
+                   const std::vector<matrix::Cell>& cells,
+                   const std::optional<Runner>& runner = std::nullopt);
+
+// Balanced by recorded time. Every caller in one run gets the same split, though history changes between
+// their calls; without a run, the split is only a preview.
+store::Split split_cells(const store::Store& store, const std::optional<std::string>& run,
+                         const std::vector<matrix::Cell>& cells, std::size_t shard_count);
+
+}  // namespace tonnage::pipeline

@@ -1,0 +1,118 @@
+#include "runner/recording.hpp"
+
+#include "base/text.hpp"
+#include "ci/console.hpp"
+#include "diagnose/signature.hpp"
+#include "ledger/runs.hpp"
+#include "os/signals.hpp"
+
+namespace tonnage::pipeline {
+namespace {
+
+using store::Status;
+
+void announce_failure(const store::Record& record, const std::string& hint, const std::string& prefix) {
+  const store::Failure& failure = *record.failure;
+  std::string message = fmt::format("{} {} in {} ({}): {}", record.name,
+                                    record.status == Status::timed_out ? "timed out" : "failed",
+                                    failure.phase, failure.cause, failure.message);
+  for (const std::string& line : failure.evidence) message += "\n  | " + line;
+  ci::annotate({ci::Severity::error, record.name, message});
+  if (!record.log.empty()) message += "\n  full log: " + printable(record.log);
+  ci::report_error(message, hint);
+  ci::say(fmt::format("{}{}{}: {}", prefix, prefix.empty() || prefix.ends_with(' ') ? "" : " ", record.name,
+                      failure.signature));
+}
+
+void announce_success(const store::Record& record) {
+  for (const store::Finding& finding : record.findings) {
+    const std::string message = fmt::format("{}: {}", record.name, finding.message);
+    if (finding.level == store::Level::fail) ci::report_error(message);
+    if (finding.level == store::Level::warn) ci::warn(message);
+    if (finding.level == store::Level::note) ci::say(message);
+    if (finding.level == store::Level::note) continue;
+    ci::annotate({finding.level == store::Level::fail ? ci::Severity::error : ci::Severity::warning,
+                  record.name, finding.message});
+  }
+  if (record.seconds == Seconds(0)) return ci::say(fmt::format("{}: {}", record.name, record.reason));
+  ci::say(fmt::format("{}: {} in {} (CPU {}, peak memory {}){}", record.name,
+                      record.status == Status::passed ? "passed" : "ran over budget",
+                      format_duration(record.seconds), format_duration(record.cpu_seconds),
+                      format_size(record.peak_rss_bytes), record.flaky ? ", flaky: it needed a retry" : ""));
+}
+
+}  // namespace
+
+Recording::Recording(const Context& context, const std::string& name, const std::string& model,
+                     const std::string& config)
+    : context_(context) {
+  record_.name = name;
+  record_.provenance = context.provenance;
+  record_.model = record_.provenance.model = model;
+  record_.config = record_.provenance.config = config;
+  record_.runner = context.runner.name;
+  record_.runner_family = context.runner.family;
+  record_.started = record_.provenance.time = now();
+}
+
+void Recording::add(const Step& step) {
+  record_.phases.push_back({step.phase, step.started, step.figures.seconds});
+  if (step.phase == "export") static_cast<store::Figures&>(record_) = step.figures;
+}
+
+void Recording::attempt_with_retries(int retries, const std::function<std::optional<Diagnosis>()>& attempt) {
+  for (int retry = 0;; ++retry) {
+    const std::optional<Diagnosis> diagnosis = attempt();
+    if (!diagnosis) {
+      record_.status = Status::passed;
+      record_.flaky = retry > 0;
+      return;
+    }
+    if (!diagnosis->transient || retry == retries) return fail(*diagnosis);
+    const Seconds pause(std::min(1 << retry, 30));
+    ci::warn(fmt::format("{} failed in {} ({}): {}; retry {} of {} starts in {}", record_.name,
+                         diagnosis->phase, diagnosis->cause, diagnosis->message, retry + 1, retries,
+                         format_duration(pause)));
+    os::sleep_for(pause);
+    record_.phases.clear();
+  }
+}
+
+void Recording::fail(const Diagnosis& diagnosis) {
+  record_.status = diagnosis.timed_out ? Status::timed_out : Status::failed;
+  record_.failure = {diagnosis.cause, diagnosis.phase, diagnosis.message,
+                     signature_of(diagnosis, record_.model, record_.config), diagnosis.evidence};
+  record_.log_tail = join(diagnosis.log_tail, "\n");
+  hint_ = diagnosis.hint;
+}
+
+std::optional<store::Series> Recording::read_series(const store::Store& store) const {
+  try {
+    return store::read_series(store, record_.name, record_.runner);
+  } catch (const Error& error) {
+    ci::warn(fmt::format("{} is judged without its history: {}", record_.name, error.what()));
+    return std::nullopt;
+  }
+}
+
+void Recording::conclude(const std::string& how_to_repeat) {
+  mask_secrets_in(record_);
+  if (record_.exported()) return announce_success(record_);
+  if (record_.status == Status::skipped)
+    return ci::say(fmt::format("{}: skipped: {}", record_.name, printable(record_.reason)));
+  if (!record_.failure) return ci::say(fmt::format("{}: {}", record_.name, name_of(record_.status)));
+  const std::string separator = hint_.empty() || how_to_repeat.empty() ? "" : "; ";
+  announce_failure(record_, hint_ + separator + how_to_repeat, context_.failure_rules.prefix);
+}
+
+void Recording::save(const store::Store& store) {
+  record_.finished = now();
+  if (record_.failure) record_.failure->baseline = store::compare_with_main(store, record_);
+  store::write_record(store, record_);
+  if (store.scope() != store::main_scope || (!record_.exported() && !record_.failure)) return;
+  store::update_standing(store, record_);
+  if (record_.exported() && record_.seconds > Seconds(0) && !record_.contended)
+    store::add_sample(store, record_);
+}
+
+}  // namespace tonnage::pipeline

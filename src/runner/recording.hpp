@@ -1,0 +1,46 @@
+// A record's life, the same for a cell and for a timed command: opened, filled in, announced, stored.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "diagnose/diagnosis.hpp"
+#include "ledger/history.hpp"
+#include "runner/context.hpp"
+
+namespace tonnage::pipeline {
+
+class Recording {
+public:
+  Recording(const Context& context, const std::string& name, const std::string& model = "",
+            const std::string& config = "");
+
+  [[nodiscard]] store::Record& record() { return record_; }
+  [[nodiscard]] const store::Record& record() const { return record_; }
+
+  // The step named "export" gives the record its figures.
+  void add(const Step& step);
+
+  // Calls `attempt` until it succeeds, fails for good, or the retries run out. The record then says
+  // `passed`, or what went wrong.
+  void attempt_with_retries(int retries, const std::function<std::optional<Diagnosis>()>& attempt);
+
+  void fail(const Diagnosis& diagnosis);
+
+  // This name's history on this runner class. If that cannot be read, it says so and is empty.
+  [[nodiscard]] std::optional<store::Series> read_series(const store::Store& store) const;
+
+  // Masks the finished record, and says on the console how it went. `how_to_repeat` ends the hint of a
+  // failure.
+  void conclude(const std::string& how_to_repeat = "");
+
+  // Writes the concluded record, and on main its history.
+  void save(const store::Store& store);
+
+private:
+  const Context& context_;
+  store::Record record_;
+  std::string hint_;
+};
+
+}  // namespace tonnage::pipeline

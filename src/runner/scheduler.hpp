@@ -1,0 +1,21 @@
+// Runs a selection of cells on this machine.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "runner/cell_run.hpp"
+
+namespace tonnage::pipeline {
+
+struct RunResult {
+  std::vector<store::Record> records;  // in the cells' order
+  std::optional<Error> store_error;    // the first
+};
+
+// Up to `options.jobs` at a time, within the memory that they needed before. One cell's failure does not
+// stop the rest. After a signal, the unfinished ones are recorded as cancelled.
+RunResult run_cells(const std::vector<matrix::Cell>& cells, const store::Store& store, const Context& context,
+                    const RunOptions& options);
+
+}  // namespace tonnage::pipeline

@@ -1,0 +1,48 @@
+// Where one attempt at a cell works: a private OUT and TMPDIR, both gone when this is.
+#pragma once
+
+#include <string>
+
+#include "matrix/cells.hpp"
+#include "os/process.hpp"
+#include "os/scratch.hpp"
+#include "store/local/source.hpp"
+
+namespace tonnage::pipeline {
+
+class Workspace {
+public:
+  // OUT is made under `parent`, and commands run in `directory`.
+  Workspace(const matrix::Cell& cell, os::Path directory, const os::Path& parent);
+
+  // Removes the workspaces that killed processes left.
+  static void sweep(const os::Path& parent);
+
+  // No value is pasted into the script: it gets them as variables.
+  [[nodiscard]] os::Command shell(const std::string& script) const;
+
+  [[nodiscard]] const os::Path& directory() const { return directory_; }
+  [[nodiscard]] os::Path out() const { return outputs_.path() / "out"; }
+
+  // Moves the listed outputs to `destination`, over files of the same name. Others there stay, and are
+  // returned. If this fails, OUT outlives the workspace.
+  std::vector<std::string> move_outputs(const store::Source& outputs, const os::Path& destination);
+
+private:
+  [[nodiscard]] os::Path temporary() const { return temporary_.path() / "t"; }
+
+  const matrix::Cell& cell_;
+  os::Path directory_;
+  os::Scratch outputs_;
+  os::Scratch temporary_;
+};
+
+// The process's variables, under the cell's own.
+os::Environment environment_of(const matrix::Cell& cell);
+
+// A cell's name as a relative path that cannot lead anywhere else.
+os::Path path_of_name(const std::string& name);
+
+os::Path log_path(const os::Path& state_directory, const std::string& name);
+
+}  // namespace tonnage::pipeline

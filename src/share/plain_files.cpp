@@ -1,0 +1,120 @@
+#include <algorithm>
+#include <deque>
+
+#include "base/thread_pool.hpp"
+#include "os/directory.hpp"
+#include "share/destination.hpp"
+#include "share/place.hpp"
+#include "store/local/target.hpp"
+
+namespace tonnage::pipeline {
+namespace {
+
+store::Tree with_entry(store::Tree tree, const store::Entry& entry) {
+  tree.entries.insert(std::ranges::lower_bound(tree.entries, entry.path, {}, &store::Entry::path), entry);
+  return tree;
+}
+
+std::uint64_t room_needed(const store::Tree& tree) {
+  std::uint64_t size = 0;
+  for (const store::Entry& entry : tree.entries) size += entry.size_besides_zeros();
+  return size;
+}
+
+// As in a pull, the files take their names together, and no symlink that is there is followed.
+class LocalFiles final : public Destination {
+public:
+  LocalFiles(const os::Path& directory, const store::Tree& tree, const store::Entry& manifest)
+      : tree_(with_entry(tree, manifest)), manifest_index_(index_of(manifest)), target_(directory, tree_) {
+    std::vector<std::size_t> naming_order;
+    for (const store::Entry& entry : tree.entries) {
+      if (entry.type == store::EntryType::file) naming_order.push_back(index_of(entry));
+    }
+    naming_order.push_back(manifest_index_);
+    std::ignore = target_.claim_leftovers();  // which removes what a killed share left
+    target_.stage(naming_order, room_needed(tree));
+  }
+
+  void add(const store::Entry& file, const Producer& produce) override {
+    const os::File staged = os::File::open_for_writing(target_.staged_path(index_of(file)));
+    std::uint64_t offset = 0;
+    produce([&](Bytes bytes) {
+      // A staged file starts as one hole.
+      const bool all_zeros = bytes.empty() || (bytes.front() == 0 && is_constant(bytes));
+      if (!all_zeros) staged.write_at(offset, bytes);
+      offset += bytes.size();
+    });
+    staged.flush();
+  }
+
+  void finish() override {
+    os::remove_file(target_.final_path(manifest_index_));
+    target_.publish();
+  }
+
+private:
+  [[nodiscard]] std::size_t index_of(const store::Entry& entry) const {
+    return tree_.find(entry.path) - tree_.entries.data();
+  }
+
+  const store::Tree tree_;
+  const std::size_t manifest_index_;
+  store::Target target_;
+};
+
+// An upload's last bytes go out while the next files are read, or each small file would cost a round trip.
+class BucketFiles final : public Destination {
+public:
+  BucketFiles(std::unique_ptr<backend::Backend> place, const store::Entry& manifest)
+      : place_(std::move(place)), manifest_path_(manifest.path), finishers_(place_->concurrency()) {
+    place_->remove(manifest_path_);
+  }
+
+  void add(const store::Entry& file, const Producer& produce) override {
+    if (file.path == manifest_path_) finish();
+    while (!finishing_.empty() && (finishing_.size() == place_->concurrency() ||
+                                   finishing_bytes_ + file.size > most_finishing_bytes)) {
+      await_oldest();
+    }
+    auto upload = place_->begin_upload(file.path, file.size);
+    produce([&](Bytes bytes) { upload->append(bytes); });
+    finishing_.push_back({finishers_.submit([upload = std::move(upload)] { upload->finish(); }), file.size});
+    finishing_bytes_ += file.size;
+  }
+
+  void finish() override {
+    while (!finishing_.empty()) await_oldest();
+  }
+
+private:
+  // Together they then hold no more memory than one large upload does.
+  static constexpr std::uint64_t most_finishing_bytes = 64 * mib;
+
+  struct Finishing {
+    std::future<void> done;
+    std::uint64_t size;
+  };
+
+  void await_oldest() {
+    finishing_.front().done.get();
+    finishing_bytes_ -= finishing_.front().size;
+    finishing_.pop_front();
+  }
+
+  std::unique_ptr<backend::Backend> place_;
+  const std::string manifest_path_;
+  std::deque<Finishing> finishing_;
+  std::uint64_t finishing_bytes_ = 0;
+  ThreadPool finishers_;
+};
+
+}  // namespace
+
+std::unique_ptr<Destination> open_plain_files(const std::string& target, const store::Tree& tree,
+                                              const store::Entry& manifest) {
+  auto place = open_place(target);  // for a directory too, since it refuses a mistyped URL
+  if (backend::is_bucket(target)) return std::make_unique<BucketFiles>(std::move(place), manifest);
+  return std::make_unique<LocalFiles>(target, tree, manifest);
+}
+
+}  // namespace tonnage::pipeline

@@ -1,0 +1,100 @@
+#include "share/share.hpp"
+
+#include "base/text.hpp"
+#include "ci/console.hpp"
+#include "inspect/data_files.hpp"
+#include "share/destination.hpp"
+#include "share/sha256.hpp"
+#include "store/read/ordered_reader.hpp"
+
+namespace tonnage::pipeline {
+namespace {
+
+// New fields do not change it.
+constexpr int manifest_version = 1;
+
+// Nothing in it depends on when or where it was written, so sharing again gives the same bytes.
+std::string manifest_text(const store::Root& root, const Json& files) {
+  const Json manifest = {{"version", manifest_version},
+                         {"name", root.header.name},
+                         {"scope", root.address.scope},
+                         {"digest", root.header.digest},
+                         {"status", root.header.status()},
+                         {"provenance", root.header.provenance},
+                         {"files", files}};
+  return dump(manifest, 2) + "\n";
+}
+
+// Returns the manifest's list of the files.
+Json copy_files(const store::Store& store, const store::Contents& contents, Destination& destination,
+                ci::ProgressLine& progress) {
+  store::OrderedReader reader(store, contents);
+  const std::uint64_t total = contents.tree().total_size();
+  std::uint64_t done = 0;
+  Json files = Json::array();
+  for (const store::Entry& file : contents.tree().entries) {
+    if (file.type != store::EntryType::file) continue;
+    Sha256 sum;
+    destination.add(file, [&](const Destination::Sink& sink) {
+      reader.read(file, [&](Bytes bytes) {
+        sum.add(bytes);
+        sink(bytes);
+        progress.update(done += bytes.size(), total);
+      });
+    });
+    files.push_back({{"path", file.path}, {"size", file.size}, {"sha256", sum.finish()}});
+  }
+  return files;
+}
+
+void keep_models_whole(const store::Store& store, const store::Root& root, const ShareOptions& options) {
+  if (options.only.empty() && !options.zip) return;
+  for (const inspect::DataFileUse& use : inspect::require_data_files(store, root, options.only)) {
+    if (!options.zip || !os::Path(use.location).lexically_normal().has_parent_path()) continue;
+    throw Error(ErrorKind::usage, "{}, and a flat zip has no directories", use.describe())
+        .with_hint("share plain files");
+  }
+}
+
+Shared share_once(const store::Store& store, const store::Root& root, const std::string& target,
+                  const ShareOptions& options) {
+  const auto [tree, left_out] = lay_out(root, options);
+  for (const std::string& link : left_out)
+    ci::warn(fmt::format("leaving out the symlink {}, which does not lead to a file", quote(link)));
+  keep_models_whole(store, root, options);
+  const store::Contents contents(store, tree);
+
+  store::Entry manifest{.path = options.manifest_name, .mode = 0644};
+  const auto destination = options.zip ? open_zip(target, tree, root.header.provenance.time)
+                                       : open_plain_files(target, tree, manifest);
+  ci::ProgressLine progress("sharing " + root.header.name);
+  const std::string text = manifest_text(root, copy_files(store, contents, *destination, progress));
+  manifest.size = text.size();
+  destination->add(manifest, [&](const Destination::Sink& sink) { sink(bytes_of(text)); });
+  destination->finish();
+  return {tree.file_count(), tree.total_size()};
+}
+
+}  // namespace
+
+Shared share_and_tell(const store::Store& store, const store::Root& root, const std::string& target,
+                      const ShareOptions& options) {
+  const std::string& name = root.header.name;
+  ci::say(fmt::format("sharing {} from run {}, scope {}", name, printable(root.header.provenance.run),
+                      root.address.scope));
+  const Stopwatch clock;
+  try {
+    Shared shared;
+    // A move is rare enough to simply start over.
+    store::follow_moves(store, root, [&](const store::Root& current) {
+      shared = share_once(store, current, target, options);
+    });
+    ci::say(fmt::format("shared {} ({}, {}) in {}: {}", name, count_of(shared.files, "file"),
+                        format_size(shared.bytes), format_duration(clock.elapsed()), printable(target)));
+    return shared;
+  } catch (const Error& error) {
+    throw error.within("cannot share " + quote(name));
+  }
+}
+
+}  // namespace tonnage::pipeline

@@ -1,0 +1,161 @@
+// The envelope of every object but packs: a line of JSON, a line with its digest, then any binary body.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "base/thread_pool.hpp"
+#include "store/format/store.hpp"
+
+namespace tonnage::store {
+
+// How often a step of the protocol is tried before the store is taken to be broken.
+inline constexpr int max_protocol_attempts = 20;
+
+std::string seal(const Json& fields, std::string_view body = {});
+
+// The line of JSON, unparsed. Empty unless it matches its digest.
+std::optional<std::string_view> intact_fields(std::string_view text);
+
+struct Unsealed {
+  Json fields;
+  std::string_view body;
+};
+
+// Throws ErrorKind::damaged.
+Unsealed unseal(std::string_view text);
+
+// Runs `read` again while it finds bad data, a few times: the fault may have been in transit.
+template <typename Read>
+auto with_rereads(const Read& read) {
+  constexpr int attempts = 5;
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return read();
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::damaged || attempt == attempts) throw;
+    }
+  }
+}
+
+// Runs `parse` on what `key` held, and reports whatever it rejects as damage to that object.
+template <typename Parse>
+auto parse_stored(const Key& key, const Parse& parse) {
+  try {
+    return parse();
+  } catch (const Error& error) {
+    throw Error(ErrorKind::damaged, "{} is damaged: {}", key, error.what());
+  } catch (const Json::exception& error) {
+    throw Error(ErrorKind::damaged, "{} is damaged: {}", key, error.what());
+  }
+}
+
+// Runs `read`, and takes damage for absence.
+template <typename Read>
+auto unless_damaged(const Read& read) -> decltype(read()) {
+  try {
+    return read();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::damaged) throw;
+    return {};
+  }
+}
+
+template <typename Document>
+Document parse_document(const Key& key, const backend::Object& object) {
+  return parse_stored(key, [&] { return unseal(object.contents).fields.template get<Document>(); });
+}
+
+template <typename Document>
+std::optional<Document> read_document(const Store& store, const Key& key) {
+  return with_rereads([&]() -> std::optional<Document> {
+    const auto object = store.backend().get(key);
+    return object ? std::optional(parse_document<Document>(key, *object)) : std::nullopt;
+  });
+}
+
+void write_document(const Store& store, const Key& key, const Json& fields,
+                    backend::Durability durability = backend::Durability::required);
+
+// The first writer's document stands, and every writer gets that one back.
+template <typename Document>
+Document agree_on_document(const Store& store, const Key& key, const Document& proposal) {
+  while (true) {
+    if (auto existing = read_document<Document>(store, key)) return *std::move(existing);
+    if (store.backend().put_if(key, bytes_of(seal(proposal)), {}).version) return proposal;
+  }
+}
+
+// Reads, changes and writes back a document, again if another writer came between. A damaged one starts
+// afresh. A lost reply can make `change` see its own result, so it must be idempotent.
+template <typename Document, typename Change>
+void update_document(const Store& store, const Key& key, const Change& change) {
+  constexpr int attempts = 100;
+  for (int attempt = 0; attempt < attempts; ++attempt) {
+    std::optional<backend::Object> object;
+    Document document = unless_damaged([&] {
+      return with_rereads([&] {
+        object = store.backend().get(key);
+        return object ? parse_document<Document>(key, *object) : Document();
+      });
+    });
+    change(document);
+    const auto expected = object ? std::optional(object->version) : std::nullopt;
+    if (store.backend().put_if(key, bytes_of(seal(document)), expected).version) return;
+  }
+  throw Error(ErrorKind::unreachable, "{} keeps changing while it is updated", key);
+}
+
+// The first `most` keys under `prefix`.
+std::vector<Key> list_keys(const Store& store, const std::string& prefix, std::size_t most = SIZE_MAX);
+
+// Calls `visit` on a listing until it returns true, which says that every key it needed was there. A
+// listed key that is absent was deleted meanwhile or garbled in transit, and only a new listing tells which.
+void with_relisting(const std::function<bool()>& visit);
+
+// The documents at the keys that `list` gives, in that order. Given `damage`, a damaged one is left out
+// and reported there.
+template <typename Document>
+std::vector<Document> read_documents(const Store& store, const std::function<std::vector<Key>()>& list,
+                                     std::vector<std::string>* damage = nullptr) {
+  std::vector<Document> documents;
+  std::vector<std::string> errors;
+  with_relisting([&] {
+    const std::vector<Key> listed = list();
+    std::vector<std::optional<Document>> read(listed.size());
+    errors.assign(listed.size(), "");
+    parallel_for(listed.size(), store.backend().concurrency(), [&](std::size_t i) {
+      try {
+        read[i] = read_document<Document>(store, listed[i]);
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::damaged || damage == nullptr) throw;
+        errors[i] = error.what();
+      }
+    });
+    documents.clear();
+    for (auto& document : read) {
+      if (document) documents.push_back(*std::move(document));
+    }
+    std::erase(errors, "");
+    return documents.size() + errors.size() == listed.size();
+  });
+  if (damage != nullptr) damage->insert(damage->end(), errors.begin(), errors.end());
+  return documents;
+}
+
+// The first `most` documents under `prefix`.
+template <typename Document>
+std::vector<Document> read_documents(const Store& store, const std::string& prefix,
+                                     std::size_t most = SIZE_MAX,
+                                     std::vector<std::string>* damage = nullptr) {
+  return read_documents<Document>(
+      store, [&] { return list_keys(store, prefix, most); }, damage);
+}
+
+// Independent requests, each of which would otherwise wait for the last one's round trip.
+void run_together(const Store& store, const std::vector<std::function<void()>>& tasks);
+
+}  // namespace tonnage::store

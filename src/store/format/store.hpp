@@ -1,0 +1,48 @@
+// A back end as one scope sees it. Its const members are safe to call from many threads.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "store/format/keys.hpp"
+
+namespace tonnage::store {
+
+inline constexpr int format_version = 1;
+
+class Store {
+public:
+  // Reads the format marker, and refuses a format newer than this program's.
+  Store(std::shared_ptr<backend::Backend> backend, std::string location, std::string scope);
+
+  // The same store as another scope sees it, for the collector.
+  [[nodiscard]] Store as_scope(std::string scope) const;
+
+  // Call before the first write: it creates the store, or restores a missing marker.
+  void prepare_for_writing();
+
+  // False when the marker is missing, which explains why nothing else was found.
+  [[nodiscard]] bool exists() const { return exists_; }
+
+  // False when this process is the first to write to the store.
+  [[nodiscard]] bool existed() const { return existed_; }
+
+  [[nodiscard]] backend::Backend& backend() const { return *backend_; }
+  [[nodiscard]] const std::string& location() const { return location_; }
+
+  // The only scope that may be written.
+  [[nodiscard]] const std::string& scope() const { return scope_; }
+
+  // The only scopes that may be read, in order of preference.
+  [[nodiscard]] std::vector<std::string> readable_scopes() const;
+
+private:
+  std::shared_ptr<backend::Backend> backend_;
+  std::string location_;
+  std::string scope_;
+  bool exists_ = false;
+  bool existed_ = false;
+};
+
+}  // namespace tonnage::store

@@ -1,0 +1,38 @@
+// A local file or directory, listed as a tree that is ready to be read.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "chunk/scanner.hpp"
+#include "store/format/tree.hpp"
+
+namespace tonnage::store {
+
+struct Source {
+  Tree tree;                             // without digests, extents or packs
+  std::vector<chunk::SourceFile> files;  // the tree's files, in order
+  std::vector<std::string> left_out;     // paths of the excluded directories that were met, and of each .git
+  // The symlinks that stand for a file outside the tree, and what they point to.
+  std::map<std::string, std::string> from_outside;
+};
+
+struct SourceFilter {
+  // A store that lies inside the pushed directory must not be pushed into itself.
+  std::vector<os::Path> excluded_directories;
+  // If any, only the paths that match one, what is below them, and their parents.
+  std::vector<std::string> patterns;
+};
+
+// Lists a file, or a directory's contents without any .git, which may hold a CI's token. A symlink that
+// leaves the tree stands for the file that it points to. What cannot be stored is an ErrorKind::usage.
+Source list_source(const os::Path& path, const SourceFilter& filter = {});
+
+// The tree with its files' digests, for when nothing is to be stored.
+Tree digest_source(Source source);
+
+// Keeps the entries that match a pattern, their parents, and what they hold or link to. Returns the patterns
+// that matched nothing. In a pattern, * also matches a slash.
+std::vector<std::string> keep_matching(Tree& tree, const std::vector<std::string>& patterns);
+
+}  // namespace tonnage::store

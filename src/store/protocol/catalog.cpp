@@ -1,0 +1,260 @@
+#include "store/protocol/catalog.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <map>
+
+#include "ledger/runs.hpp"
+#include "store/format/document.hpp"
+
+namespace tonnage::store {
+namespace {
+
+// Returns whether to go on.
+using KeyVisitor = std::function<bool(const Key&)>;
+
+// Visits the keys of one name's roots in order.
+using KeyLister = std::function<void(const KeyVisitor&)>;
+
+bool is_root_of(const Key& key, const std::optional<std::string>& run) {
+  const std::string id = keys::id_of(key);
+  return keys::is_id(id) && (!run || id.find(root_id_run_mark(*run)) != std::string::npos);
+}
+
+// Reads roots a run at a time, and notices when a listing has gone out of date.
+class RootReader {
+public:
+  // With a `run`, no other is read. Given `damage`, only headers are read, and a damaged one is reported
+  // there.
+  RootReader(const Store& store, std::optional<std::string> run, std::vector<std::string>* damage = nullptr)
+      : store_(store), run_(std::move(run)), damage_(damage) {}
+
+  // One run may store a name thousands of times. If `is_enough` holds for one of its newest versions, the
+  // older ones cannot change the choice, and are not read.
+  void stop_reading_a_run_at(std::function<bool(const StoredVersion&)> is_enough) {
+    is_enough_ = std::move(is_enough);
+  }
+
+  // Returns whether it met a committed version.
+  bool walk(const std::string& scope, const KeyLister& list, const RunVisitor& visit) {
+    constexpr std::size_t newest_count = 16;
+    bool met_any = false;
+    std::vector<Key> listed;
+    std::size_t read_count = 0;
+    RunVersions versions;
+    const auto read_listed = [&] {
+      std::ranges::move(
+          read_roots(scope, std::span(listed).subspan(std::exchange(read_count, listed.size()))),
+          std::back_inserter(versions));
+    };
+    const auto end_run = [&] {
+      read_listed();
+      listed.clear();
+      read_count = 0;
+      met_any = met_any || !versions.empty();
+      return versions.empty() || visit(std::exchange(versions, {}));
+    };
+    list([&](const Key& key) {
+      if (!is_root_of(key, run_)) return true;
+      const bool starts_a_run =
+          !run_ && !listed.empty() && !is_same_run(keys::id_of(listed[0]), keys::id_of(key));
+      if (starts_a_run && !end_run()) return false;
+      listed.push_back(key);
+      if (listed.size() != newest_count || !is_enough_) return true;
+      read_listed();
+      return std::ranges::none_of(variants_of(versions), is_enough_);
+    });
+    end_run();
+    return met_any;
+  }
+
+  RunWalker walker(const std::string& name) {
+    return [this, name](const std::string& scope, const RunVisitor& visit) {
+      const auto starting = [&](const std::string& prefix, std::size_t expected_count) -> KeyLister {
+        return [&, prefix, expected_count](const KeyVisitor& visit_key) {
+          store_.backend().list(
+              keys::roots(scope, name) + prefix, [&](const auto& object) { return visit_key(object.key); },
+              expected_count);
+        };
+      };
+      const auto start = run_ ? read_run_start(store_, scope, *run_) : std::nullopt;
+      if (start && walk(scope, starting(root_id_prefix(*run_, start->order()), 8), visit)) return;
+      // A run's start may have expired, or have been raced on a store without conditions.
+      walk(scope, starting("", run_ ? 1000 : 8), visit);
+    };
+  }
+
+  // Empty if it is no longer committed.
+  std::optional<Root> take_root(const RootAddress& address) {
+    auto root =
+        last_ && last_->address.key() == address.key() ? std::move(last_) : read_root(store_, address);
+    if (root && root->header.state == RootState::committed) return root;
+    met_absent_ = true;
+    return std::nullopt;
+  }
+
+  [[nodiscard]] bool met_absent() const { return met_absent_; }
+
+  // Ends a pass, and says whether its result stands. A listed version may have been retired since, in favour
+  // of one that came after the listing, and a second pass that skips the same roots rules that out.
+  bool end_pass(bool found) {
+    const bool is_settled = !met_absent_ && ((found && !met_retired_) || skipped_ == skipped_before_);
+    skipped_before_ = std::exchange(skipped_, {});
+    met_absent_ = met_retired_ = false;
+    last_.reset();
+    return is_settled;
+  }
+
+private:
+  RunVersions read_roots(const std::string& scope, std::span<const Key> listed) {
+    std::vector<std::optional<RootHeader>> headers(listed.size());
+    std::vector<std::string> errors(listed.size());
+    parallel_for(listed.size(), store_.backend().concurrency(), [&](std::size_t i) {
+      try {
+        // A run's first root is nearly always the one that is wanted whole.
+        const bool is_read_whole = i == 0 && damage_ == nullptr;
+        auto root = is_read_whole ? read_root_at(store_, scope, listed[i]) : std::nullopt;
+        if (!is_read_whole) headers[i] = read_root_header(store_, listed[i]);
+        if (root) headers[i] = last_.emplace(*std::move(root)).header;
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::damaged || damage_ == nullptr) throw;
+        errors[i] = error.what();
+      }
+    });
+    RunVersions versions;
+    for (std::size_t i = 0; i < listed.size(); ++i) {
+      if (!errors[i].empty()) {
+        damage_->push_back(errors[i]);
+      } else if (!headers[i]) {
+        met_absent_ = true;
+      } else if (headers[i]->state == RootState::committed) {
+        versions.push_back({{scope, headers[i]->name, keys::id_of(listed[i])}, *headers[i]});
+      } else {
+        met_retired_ = met_retired_ || headers[i]->state == RootState::aborted;
+        skipped_.push_back(listed[i]);
+      }
+    }
+    return versions;
+  }
+
+  const Store& store_;
+  const std::optional<std::string> run_;
+  std::vector<std::string>* damage_;
+  std::function<bool(const StoredVersion&)> is_enough_;
+  std::optional<Root> last_;
+  std::vector<Key> skipped_;
+  std::vector<Key> skipped_before_;
+  bool met_absent_ = false;
+  bool met_retired_ = false;
+};
+
+// Calls `pick` on the roots of each name, and joins what it returns.
+Listing list_by_name(const Store& store, const std::optional<std::string>& run,
+                     const std::function<std::vector<StoredVersion>(const RunWalker&)>& pick) {
+  using KeysByScope = std::map<std::string, std::vector<Key>>;
+  std::vector<Listing> parts;
+  with_relisting([&] {
+    std::map<std::string, KeysByScope> by_name;
+    for (const std::string& scope : store.readable_scopes()) {
+      for (Key& key : list_keys(store, keys::roots(scope))) {
+        if (is_root_of(key, run)) by_name[keys::id_of(parent_of(key))][scope].push_back(key);
+      }
+    }
+    std::vector<KeysByScope> names;
+    names.reserve(by_name.size());
+    for (auto& [name, listed] : by_name) names.push_back(std::move(listed));
+    parts.assign(names.size(), {});
+    std::atomic<bool> consistent = true;
+    parallel_for(names.size(), store.backend().concurrency(), [&](std::size_t i) {
+      RootReader reader(store, run, &parts[i].damage);
+      parts[i].artifacts = pick([&](const std::string& scope, const RunVisitor& visit) {
+        const auto list = [&](const KeyVisitor& visit_key) {
+          std::ranges::all_of(names[i][scope], visit_key);
+        };
+        reader.walk(scope, list, visit);
+      });
+      if (reader.met_absent()) consistent = false;
+    });
+    return consistent.load();
+  });
+  Listing listing;
+  for (Listing& part : parts) {
+    std::ranges::move(part.artifacts, std::back_inserter(listing.artifacts));
+    std::ranges::move(part.damage, std::back_inserter(listing.damage));
+  }
+  std::ranges::stable_sort(listing.artifacts, {}, [](const auto& a) -> auto& { return a.header.name; });
+  return listing;
+}
+
+}  // namespace
+
+Found find_version(const Store& store, const std::string& name, const Wanted& wanted,
+                   std::vector<std::string> scopes) {
+  if (scopes.empty()) scopes = store.readable_scopes();
+  RootReader reader(store, wanted.run);
+  reader.stop_reading_a_run_at([&](const StoredVersion& version) {
+    const Identity& writer = version.header.writer;
+    return writer.runner == wanted.reader.runner && version.header.is_good() &&
+           (!wanted.admits || wanted.admits(version)) &&
+           (version.address.scope != local_scope || writer.author == wanted.reader.author);
+  });
+  Found found;
+  with_relisting([&] {
+    found = {choose_version(wanted, scopes, reader.walker(name))};
+    if (found.version) found.root = reader.take_root(found.version->address);
+    if (found.version && !found.root) found = {};
+    return reader.end_pass(found.has_run());
+  });
+  return found;
+}
+
+Found find_previous(const Store& store, const Root& root, const Identity& reader) {
+  const auto is_earlier = [&](const StoredVersion& version) {
+    const RootAddress& other = version.address;
+    return other.scope != root.address.scope ||
+           (other.id > root.address.id && !is_same_run(other.id, root.address.id));
+  };
+  return find_version(store.as_scope(root.address.scope), root.header.name,
+                      {.reader = reader, .admits = is_earlier});
+}
+
+std::set<std::string> find_current_versions(const Store& store, const std::string& name) {
+  RootReader reader(store, std::nullopt);
+  std::set<std::string> ids;
+  with_relisting([&] {
+    ids = find_current_versions(store.scope(), reader.walker(name));
+    return reader.end_pass(!ids.empty());
+  });
+  return ids;
+}
+
+void to_json(Json& json, const StoredVersion& version) {
+  const RootHeader& header = version.header;
+  json = {{"name", header.name},       {"scope", version.address.scope}, {"bytes", header.bytes},
+          {"files", header.files},     {"digest", header.digest},        {"pinned", header.pinned},
+          {"expires", header.expires}, {"status", header.status()}};
+  json.update(header.writer);
+  json.update(header.provenance);
+}
+
+Listing list_all_versions(const Store& store, const std::optional<std::string>& run) {
+  return list_by_name(store, run, [&](const RunWalker& walk) {
+    std::vector<StoredVersion> all;
+    for (const std::string& scope : store.readable_scopes()) {
+      walk(scope, [&](const RunVersions& versions) {
+        all.insert(all.end(), versions.begin(), versions.end());
+        return true;
+      });
+    }
+    return all;
+  });
+}
+
+Listing list_chosen_versions(const Store& store, const Wanted& wanted) {
+  return list_by_name(store, wanted.run, [&](const RunWalker& walk) {
+    const Choice choice = choose_version(wanted, store.readable_scopes(), walk);
+    return choice.version ? std::vector{*choice.version} : choice.variants;
+  });
+}
+
+}  // namespace tonnage::store

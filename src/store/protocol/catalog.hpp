@@ -1,0 +1,42 @@
+// Finds artifacts by name, in the scopes that a store may read.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "store/protocol/choice.hpp"
+
+namespace tonnage::store {
+
+struct Found : Choice {
+  std::optional<Root> root;  // of the chosen version
+};
+
+// Makes the choice among the store's versions of `name`. `scopes` are by default all that the store may read.
+// A damaged root throws, and is never passed over for an older one.
+Found find_version(const Store& store, const std::string& name, const Wanted& wanted,
+                   std::vector<std::string> scopes = {});
+
+// The latest version from a run before that of `root`, or else main's.
+Found find_previous(const Store& store, const Root& root, const Identity& reader);
+
+// As find_current_versions, for the versions of `name` in the store's own scope.
+std::set<std::string> find_current_versions(const Store& store, const std::string& name);
+
+// As the JSON output shows it.
+void to_json(Json& json, const StoredVersion& version);
+
+struct Listing {
+  std::vector<StoredVersion> artifacts;  // by name, then with the latest first
+  std::vector<std::string> damage;       // a message for each root that could not be read
+};
+
+// Every version, or those of one run.
+Listing list_all_versions(const Store& store, const std::optional<std::string>& run = std::nullopt);
+
+// The version of each name that a read would take. Where a reader would have to pick, it lists the variants.
+Listing list_chosen_versions(const Store& store, const Wanted& wanted);
+
+}  // namespace tonnage::store

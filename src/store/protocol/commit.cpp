@@ -1,0 +1,112 @@
+#include "store/protocol/commit.hpp"
+
+#include <mutex>
+
+#include "base/secrets.hpp"
+#include "base/text.hpp"
+#include "store/write/hints.hpp"
+
+namespace tonnage::store {
+namespace {
+
+struct PackCheck {
+  std::set<Key> lost;
+  std::set<std::string> noted_pack_ids;
+  std::optional<Timestamp> earliest_expiry;
+};
+
+std::set<Key> read_condemned_packs(const Store& store) {
+  std::set<Key> condemned;
+  const auto lists = read_documents<CollectorList>(store, [&] {
+    std::vector<Key> listed = list_keys(store, std::string(keys::collector_lists));
+    std::erase_if(listed, std::not_fn(keys::is_collector_list));
+    return listed;
+  });
+  for (const CollectorList& list : lists) condemned.insert(list.packs.begin(), list.packs.end());
+  return condemned;
+}
+
+// A lifecycle rule deletes by age, whoever still needs the pack, so an ageing one is uploaded again.
+bool has_half_its_life_left(const backend::ObjectInfo& pack) {
+  return !pack.expires || *pack.expires - now() >= now() - pack.modified;
+}
+
+PackCheck check_packs(const Store& store, const std::vector<PackRef>& packs) {
+  if (packs.empty()) return {};
+  // In this order: a collector deletes its packs before its list, so a pack is never missed by both.
+  std::set<Key> condemned;
+  PackCheck check;
+  run_together(store, {[&] { condemned = read_condemned_packs(store); },
+                       [&] { check.noted_pack_ids = read_damage_notes(store); }});
+  std::mutex mutex;
+  parallel_for(packs.size(), store.backend().concurrency(), [&](std::size_t i) {
+    const Key key = packs[i].key();
+    const auto found = condemned.contains(key) || check.noted_pack_ids.contains(packs[i].id)
+                           ? std::nullopt
+                           : store.backend().stat(key);
+    const std::scoped_lock lock(mutex);
+    if (!found || found->size != packs[i].size || !has_half_its_life_left(*found)) {
+      check.lost.insert(key);
+    } else if (found->expires) {
+      check.earliest_expiry = std::min(*found->expires, check.earliest_expiry.value_or(*found->expires));
+    }
+  });
+  return check;
+}
+
+// Empty when the name had to be given up. A create that is still in flight could revive the root after a
+// collector removed it, with the very version that our swap expects.
+std::optional<Root> create_pending(const Store& store, RootHeader header, const Tree& tree,
+                                   std::uint64_t last_write) {
+  header.state = RootState::pending;
+  const RootAddress address{store.scope(), header.name, make_root_id(header.provenance, last_write)};
+  const std::string body = encode_root_body(header, tree);
+  const auto created = store.backend().put_if(address.key(), bytes_of(seal(header, body)), {});
+  if (created.version && !created.in_doubt) return Root{address, header, tree, *created.version};
+  best_effort([&] { store.backend().remove(address.key()); });
+  return std::nullopt;
+}
+
+}  // namespace
+
+CommitResult commit(const Store& store, RootHeader header, const Tree& tree, std::uint64_t last_write) {
+  header.pinned = false;
+  header.revision = 0;
+  // A header must stay small enough to be read alone.
+  constexpr std::size_t longest_failed_budget = 256;
+  header.failed_budget = printable(mask_secrets(header.failed_budget).substr(0, longest_failed_budget));
+  for (int attempt = 0; attempt < max_protocol_attempts; ++attempt) {
+    auto root = create_pending(store, header, tree, last_write++);
+    if (!root) continue;
+    PackCheck check = check_packs(store, tree.packs);
+    if (!check.lost.empty()) {
+      best_effort([&] { store.backend().remove(root->address.key()); });
+      return {.lost_packs = std::move(check.lost)};
+    }
+    RootHeader committed = root->header;
+    committed.state = RootState::committed;
+    committed.expires = check.earliest_expiry;
+    if (swap_root(store, *root, committed, tree)) return {root->address, check.noted_pack_ids};
+    // Either a collector took this writer for dead; or the swap went through, and the root has changed since.
+    const auto current = read_root(store, root->address);
+    if (current && current->header.state == RootState::committed)
+      return {root->address, check.noted_pack_ids};
+  }
+  throw Error(ErrorKind::unreachable, "{} refused every attempt to commit {}", store.location(),
+              quote(header.name));
+}
+
+bool repoint(const Store& store, Root root, Tree tree) {
+  Tree settled = root.tree;
+  settled.prune_packs();
+  tree.prune_packs();
+  std::vector<PackRef> new_packs = tree.packs;
+  std::erase_if(new_packs, [&](const PackRef& pack) { return contains(settled.packs, pack); });
+  Tree announced = settled;
+  announced.packs.insert(announced.packs.end(), new_packs.begin(), new_packs.end());
+  if (!swap_root(store, root, root.header, announced)) return false;
+  const bool is_safe = check_packs(store, new_packs).lost.empty();
+  return swap_root(store, root, root.header, is_safe ? tree : settled) && is_safe;
+}
+
+}  // namespace tonnage::store

@@ -1,0 +1,39 @@
+// The writer's half of the protocol that lets garbage collection run beside it, without a lock.
+//
+// Each side announces, then looks. The writer announces a pending root and then reads the collectors'
+// lists; a collector announces a list and then reads the roots. So at least one sees the other.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "store/format/root.hpp"
+
+namespace tonnage::store {
+
+// The packs that a collector means to delete, under keys::collector_lists.
+struct CollectorList {
+  bool is_final = false;   // until then it is only proposed; a writer avoids the packs of both
+  bool abandoned = false;  // another collector took its owner for dead, and emptied it
+  std::vector<Key> packs;
+};
+TONNAGE_JSON_FIELDS(CollectorList, is_final, abandoned, packs)
+
+struct CommitResult {
+  std::optional<RootAddress> root;       // set when the artifact is committed
+  std::set<std::string> noted_pack_ids;  // of all packs that are noted as damaged
+  std::set<Key> lost_packs;  // if it is not, those of its packs that are damaged, gone or about to go
+};
+
+// Makes `tree` a version of `header.name` in the store's own scope. Every new use of stored packs must
+// come through here. `last_write` is from find_last_write.
+CommitResult commit(const Store& store, RootHeader header, const Tree& tree, std::uint64_t last_write);
+
+// Gives a committed root other extents for the same files. It announces the new packs in the root itself,
+// so that a collector which cancels the announcement also makes the second swap fail. Returns false, with
+// the files as they were, if the root has changed or a new pack is lost.
+bool repoint(const Store& store, Root root, Tree tree);
+
+}  // namespace tonnage::store

@@ -1,0 +1,69 @@
+// What a store holds, across all scopes. Only keys of exactly the shapes that tonnage writes are seen, so
+// nothing else in the bucket or directory can be touched.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "store/format/root.hpp"
+
+namespace tonnage::store::gc {
+
+enum class Kind {
+  pack,
+  root,
+  hint,
+  cache_entry,
+  checkpoint,
+  inputs,
+  damage_note,
+  probe,
+  run,
+  run_order,
+  timeline,
+  history
+};
+
+struct Item : backend::ObjectInfo {
+  std::string scope;
+  std::string rest;  // of the key, after the kind's folder
+};
+
+using Inventory = std::map<Kind, std::vector<Item>>;
+
+Inventory take_inventory(const Store& store);
+
+// Empty for a key that tonnage would not have written.
+std::optional<std::pair<Kind, Item>> classify(const backend::ObjectInfo& object);
+
+bool is_key_of(Kind kind, const Key& key);
+
+// A root without its file names, which would not all fit in memory.
+struct SurveyedRoot {
+  Item item;
+  RootAddress address;
+  RootHeader header;
+  std::vector<PackRef> packs;
+  std::vector<Extent> extents;  // but for zeros
+
+  // It names packs that it does not use: a move to them has been announced, and not finished.
+  bool is_moving = false;
+};
+
+SurveyedRoot summarise(const Item& item, const Root& root);
+
+struct Survey {
+  std::vector<SurveyedRoot> roots;  // in key order: by scope and name, with the latest first
+  std::multimap<std::string, std::string> unreadable;  // a message for each such root, by its untrusted scope
+};
+
+// Has every root that existed throughout the call. An unreadable root of main is an error, because its
+// packs could not be told from garbage.
+Survey survey_roots(const Store& store);
+
+// Whether this much time has passed. With a span of zero, the answer does not depend on any clock.
+bool is_older_than(Timestamp time, Seconds span);
+
+}  // namespace tonnage::store::gc

@@ -1,0 +1,138 @@
+#include "store/protocol/versions.hpp"
+
+#include <map>
+
+#include "base/text.hpp"
+#include "store/format/document.hpp"
+#include "store/protocol/catalog.hpp"
+#include "store/protocol/commit.hpp"
+
+namespace tonnage::store {
+namespace {
+
+std::optional<Root> read_committed(const Store& store, const RootAddress& address) {
+  auto root = read_root(store, address);
+  return root && root->header.state == RootState::committed ? root : std::nullopt;
+}
+
+// The latest first.
+std::vector<RootAddress> list_own_versions(const Store& store, const std::string& name) {
+  std::vector<RootAddress> addresses;
+  const std::string prefix = keys::roots(store.scope(), name);
+  for (const Key& key : list_keys(store, prefix)) {
+    if (const std::string id = key.substr(prefix.size()); keys::is_id(id))
+      addresses.push_back({store.scope(), name, id});
+  }
+  return addresses;
+}
+
+void refuse_if_expiring(const Store& store, const Root& root) {
+  parallel_for(root.tree.packs.size(), store.backend().concurrency(), [&](std::size_t i) {
+    const auto pack = store.backend().stat(root.tree.packs[i].key());
+    if (!pack || !pack->expires) return;
+    throw Error(ErrorKind::failed,
+                "{} cannot be pinned: the bucket's lifecycle rule deletes part of it on {}",
+                quote(root.header.name), format_timestamp_briefly(*pack->expires))
+        .with_hint(
+            "remove the rule from this prefix and let `tonnage gc` free space, or `tonnage share` a copy");
+  });
+}
+
+void forget_one(const Store& store, const RootAddress& address, Forgotten& forgotten) {
+  while (const auto root = read_committed(store, address)) {
+    if (root->header.pinned) return forgotten.pinned.push_back(root->header);
+    if (retire(store, *root, Retirement::forgotten)) return forgotten.dropped.push_back(root->header);
+  }
+}
+
+// Calls `change` on the root as it stands, and again if another swap comes first.
+void change_version(const Store& store, const RootAddress& address,
+                    const std::function<void(Root&)>& change) {
+  if (address.scope != store.scope()) {
+    throw Error(ErrorKind::usage, "that version of {} is {}'s, and this is the scope {}", quote(address.name),
+                address.scope, store.scope())
+        .with_hint("pass --scope {}, with credentials that may write to it", address.scope);
+  }
+  while (auto root = read_committed(store, address)) {
+    Root changed = *root;
+    change(changed);
+    if (Json(changed.header) == Json(root->header) || swap_root(store, *root, changed.header, changed.tree))
+      return;
+  }
+  throw Error(ErrorKind::not_found, "that version of {} has just been removed", quote(address.name));
+}
+
+}  // namespace
+
+bool retire(const Store& store, Root root, Retirement why) {
+  RootHeader header = root.header;
+  header.state = RootState::aborted;
+  header.expired = why == Retirement::expired;
+  return swap_root(store, root, header, {.packs = root.tree.packs});
+}
+
+void set_pinned(const Store& store, const StoredVersion& version, bool pinned) {
+  change_version(store, version.address, [&](Root& root) {
+    if (pinned) refuse_if_expiring(store, root);
+    root.header.pinned = pinned;
+  });
+}
+
+void accept_version(const Store& store, const StoredVersion& version) {
+  change_version(store, version.address, [](Root& root) { root.header.failed_budget.clear(); });
+}
+
+Forgotten forget(const Store& store, const std::string& name, const std::optional<std::string>& run) {
+  Forgotten forgotten;
+  // Listed before the latest is looked up, so that a version which is pushed meanwhile is not in the list.
+  const std::vector<RootAddress> addresses = list_own_versions(store, name);
+  const bool spares_current = run && store.scope() == main_scope;
+  const std::set<std::string> current =
+      spares_current ? find_current_versions(store, name) : std::set<std::string>();
+  // All were still pending, and any may be the latest by now.
+  if (spares_current && current.empty()) return forgotten;
+  for (const RootAddress& address : addresses) {
+    if (run && address.id.find(root_id_run_mark(*run)) == std::string::npos) continue;
+    forgotten.kept_as_latest = forgotten.kept_as_latest || current.contains(address.id);
+    // One that sorts before the latest was still pending, and may be the latest by now.
+    if (spares_current && (current.contains(address.id) || address.id < *current.begin())) continue;
+    try {
+      forget_one(store, address, forgotten);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::damaged || run) throw;
+      store.backend().remove(address.key());
+      ++forgotten.unreadable_dropped;
+    }
+  }
+  return forgotten;
+}
+
+void heal_versions(const Store& store, const std::string& name, const Tree& good,
+                   const std::set<std::string>& bad_pack_ids) {
+  std::map<chunk::Digest, const Entry*> good_files;
+  for (const Entry& entry : good.entries) good_files.emplace(entry.digest, &entry);
+  const std::vector<RootAddress> addresses = list_own_versions(store, name);
+  // A push must not grow dearer with the store for as long as some damage stays unmended.
+  constexpr std::size_t most_versions = 100;
+  parallel_for(std::min(addresses.size(), most_versions), store.backend().concurrency(), [&](std::size_t i) {
+    const auto root = unless_damaged([&] { return read_committed(store, addresses[i]); });
+    if (!root) return;
+    Tree mended = root->tree;
+    const auto is_bad = [&](const Extent& extent) {
+      return extent.pack != Extent::zeros && bad_pack_ids.contains(root->tree.packs[extent.pack].id);
+    };
+    bool changed = false;
+    for (Entry& entry : mended.entries) {
+      const auto same = good_files.find(entry.digest);
+      if (same == good_files.end() || std::ranges::none_of(entry.extents, is_bad)) continue;
+      entry.extents = same->second->extents;
+      for (Extent& extent : entry.extents)
+        extent.pack += extent.pack == Extent::zeros ? 0 : root->tree.packs.size();
+      changed = true;
+    }
+    mended.packs.insert(mended.packs.end(), good.packs.begin(), good.packs.end());
+    if (changed) repoint(store, *root, mended);
+  });
+}
+
+}  // namespace tonnage::store

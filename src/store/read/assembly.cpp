@@ -1,0 +1,145 @@
+#include "store/read/assembly.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "os/machine.hpp"
+#include "os/priority.hpp"
+#include "os/signals.hpp"
+
+namespace tonnage::store {
+
+Assembly::Assembly(const Contents& contents, const std::vector<std::size_t>& files, const Target& target,
+                   const ProgressHandler& on_progress)
+    : target_(target), on_progress_(on_progress), total_bytes_(contents.tree().total_size()) {
+  share_out(contents.tree(), files);
+  for (const std::size_t entry : files) {
+    contents.for_each_piece(contents.tree().entries[entry], [&](const Contents::Piece& piece) {
+      if (piece.pack == Extent::zeros) return;
+      Need& need = needs_[piece.digest];
+      if (need.destinations.empty()) {
+        need.place = {piece.pack, piece.chunk};
+        need.size = piece.size;
+      }
+      if (need.size != piece.size) throw Error(ErrorKind::damaged, "one chunk is listed with two sizes");
+      need.destinations.push_back({entry, piece.offset});
+      missing_bytes_ += piece.size;
+    });
+  }
+}
+
+void Assembly::share_out(const Tree& tree, const std::vector<std::size_t>& files) {
+  std::vector<std::uint64_t> loads(std::min(os::core_count(), files.size()));
+  // Started here, since a thread takes its priority from the one that starts it.
+  while (scribes_.size() < loads.size()) scribes_.emplace_back(1).submit([] {}).get();
+  scribe_of_.resize(tree.entries.size());
+  for (const std::size_t entry : files) {
+    const auto least = std::ranges::min_element(loads);
+    *least += tree.entries[entry].size;
+    scribe_of_[entry] = &scribes_[least - loads.begin()];
+  }
+}
+
+std::vector<ChunkPlace> Assembly::missing_chunks() const {
+  std::vector<ChunkPlace> missing;
+  for (const auto& [digest, need] : needs_) {
+    if (!need.delivered.test()) missing.push_back(need.place);
+  }
+  return missing;
+}
+
+std::vector<Assembly::Run> Assembly::join_neighbours(std::vector<Run> runs) {
+  std::ranges::sort(runs, {}, [](const Run& run) { return std::pair(run.entry, run.offset); });
+  std::vector<Run> joined;
+  for (const Run& run : runs) {
+    if (joined.empty() || !joined.back().leads_to(run))
+      joined.push_back({run.entry, run.offset, run.bytes.first(0)});
+    Bytes& bytes = joined.back().bytes;
+    bytes = {bytes.data(), bytes.size() + run.bytes.size()};
+  }
+  return joined;
+}
+
+void Assembly::write(const std::vector<Run>& runs) {
+  std::optional<os::File> file;
+  std::uint64_t written = 0;
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    const auto& [entry, offset, bytes] = runs[i];
+    try {
+      if (i == 0 || runs[i - 1].entry != entry) file = os::File::open_for_writing(target_.staged_path(entry));
+      file->write_at(offset, bytes);
+      if (i + 1 == runs.size() || runs[i + 1].entry != entry) file->flush();
+    } catch (const Error& error) {
+      throw error.within(quote(target_.final_path(entry).native()));
+    }
+    on_progress_(total_bytes_ - (missing_bytes_ -= bytes.size()), total_bytes_);
+    // What has arrived is kept for the next pull, but the repeats of one chunk may fill gigabytes.
+    written += bytes.size();
+    if (written > 4 * batch_size) os::check_interruption();
+  }
+}
+
+Assembly::Writer::~Writer() {
+  if (writing_.valid()) writing_.wait();
+}
+
+MutableBytes Assembly::Writer::room_for(std::size_t size) {
+  if (unused_.size() < size) {
+    start_writing();
+    memory_ = assembly_.buffers_.take();
+    unused_ = {memory_.get(), batch_size};
+  }
+  return std::exchange(unused_, unused_.subspan(size)).first(size);
+}
+
+std::uint64_t Assembly::Writer::deliver(const chunk::Digest& digest, Bytes plain) {
+  const auto found = assembly_.needs_.find(digest);
+  if (found == assembly_.needs_.end()) return 0;
+  Need& need = found->second;
+  if (need.size != plain.size() || need.delivered.test_and_set()) return 0;
+  for (const auto [entry, offset] : need.destinations) runs_.push_back({entry, offset, plain});
+  return plain.size() * need.destinations.size();
+}
+
+void Assembly::Writer::flush() {
+  start_writing();
+  finish_writing();
+}
+
+void Assembly::Writer::start_writing() {
+  if (runs_.empty()) return;
+  finish_writing();
+  ThreadPool& scribe = *assembly_.scribe_of_[runs_.back().entry];
+  unused_ = {};
+  writing_ = scribe.submit([&assembly = assembly_, runs = join_neighbours(std::exchange(runs_, {})),
+                            memory = std::move(memory_)] { assembly.write(runs); });
+}
+
+void Assembly::Writer::finish_writing() {
+  if (writing_.valid()) writing_.get();
+}
+
+void fetch_missing(const Store& store, const Contents& contents, Assembly& assembly) {
+  // One connection to S3 carries about 90 MB/s, which is an eighth of what a core can decode and write.
+  const std::size_t connections = std::min(store.backend().concurrency(), 8 * os::core_count());
+  // A small pull is divided further, so that it too has the use of many connections.
+  const std::uint64_t share = std::clamp(assembly.missing_bytes() / 16, 4 * mib, RangeLimits().plain_bytes);
+  const std::vector<ChunkRange> ranges =
+      plan_ranges(contents, assembly.missing_chunks(), {.plain_bytes = share});
+  os::parallel_for_in_background(ranges.size(), connections, [&](std::size_t i) {
+    Assembly::Writer writer(assembly);
+    const auto deliver = [&](ChunkPlace place, Bytes plain) {
+      writer.deliver(contents.table(place.pack)[place.chunk].digest, plain);
+    };
+    try {
+      fetch_range(store, contents, ranges[i], deliver,
+                  [&](std::size_t size) { return writer.room_for(size); });
+    } catch (...) {
+      best_effort([&] { writer.flush(); });  // for the next pull to reuse
+      throw;
+    }
+    writer.flush();
+  });
+}
+
+}  // namespace tonnage::store

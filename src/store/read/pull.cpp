@@ -1,0 +1,71 @@
+#include "store/read/pull.hpp"
+
+#include "base/text.hpp"
+#include "store/read/assembly.hpp"
+#include "store/read/reuse.hpp"
+
+namespace tonnage::store {
+namespace {
+
+// Less than this is quicker to fetch again than to explain as a hidden directory.
+constexpr std::uint64_t least_worth_keeping = 4 * mib;
+
+// Judges the exception being handled. After damage or a full disk, half-built files are only in the way.
+bool may_succeed_later() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error.kind() == ErrorKind::unreachable;
+  } catch (const Interrupted&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
+}
+
+Pulled restore(const Store& store, const Tree& tree, const os::Path& directory,
+               const std::vector<os::Path>& seeds, const ProgressHandler& on_progress) {
+  Target target(directory, tree);
+  const Contents contents(store, tree);
+  const std::vector<std::size_t> outdated = find_outdated_files(contents, target);
+  Pulled pulled{tree.total_size(), tree.file_count(), tree.total_size(), target.others()};
+  std::uint64_t bytes_needed = 0;
+  for (const std::size_t index : outdated) {
+    bytes_needed += tree.entries[index].size_besides_zeros();
+    pulled.reused_bytes -= tree.entries[index].size;
+  }
+  target.stage(outdated, bytes_needed);
+
+  Assembly assembly(contents, outdated, target, on_progress);
+  try {
+    pulled.reused_bytes += reuse_local_files(target, outdated, seeds, assembly);
+    fetch_missing(store, contents, assembly);
+  } catch (...) {
+    if (bytes_needed - assembly.missing_bytes() >= least_worth_keeping && may_succeed_later())
+      target.keep_for_later();
+    throw;
+  }
+  if (assembly.missing_bytes() != 0) throw Error(ErrorKind::damaged, "some chunks are in none of its packs");
+  target.publish();
+  return pulled;
+}
+
+}  // namespace
+
+Pulled pull(const Store& store, Root root, const os::Path& directory, const PullOptions& options,
+            const ProgressHandler& on_progress) {
+  const std::string name = quote(root.header.name);
+  try {
+    Pulled pulled;
+    follow_moves(store, std::move(root), [&](const Root& current) {
+      pulled = restore(store, select_files(current, options.only), directory, options.seeds, on_progress);
+    });
+    return pulled;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::damaged) throw;
+    throw error.within("cannot restore " + name)
+        .with_hint("no file in {} was changed", quote(directory.native()));
+  }
+}
+
+}  // namespace tonnage::store

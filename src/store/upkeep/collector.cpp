@@ -1,0 +1,216 @@
+#include "store/upkeep/collector.hpp"
+
+#include <mutex>
+
+#include "base/text.hpp"
+#include "store/format/document.hpp"
+#include "store/protocol/sweep.hpp"
+#include "store/protocol/versions.hpp"
+#include "store/upkeep/damage_reports.hpp"
+#include "store/upkeep/leftovers.hpp"
+#include "store/upkeep/probe.hpp"
+#include "store/upkeep/rewrite.hpp"
+
+namespace tonnage::store::gc {
+namespace {
+
+Seconds choose_tombstone_life(const Store& store) {
+  // Longer than a CI lets a job live.
+  if (honours_conditions(store))
+    return store.backend().may_swap_removed_keys() ? std::chrono::days(7) : Seconds(0);
+  throw Error(ErrorKind::failed,
+              "{} does not honour conditional writes, so collecting beside writers could lose data",
+              store.location())
+      .with_hint("upgrade the server; push and pull work without them");
+}
+
+class Collection {
+public:
+  Collection(const Store& store, const Retention& retention, Mode mode)
+      : store_(store),
+        retention_(retention),
+        acting_(mode == Mode::collect),
+        sweeper_(store, acting_ ? choose_tombstone_life(store) : Seconds(0)) {}
+
+  Collected run(const ProgressHandler& on_progress) && {
+    if (acting_) sweeper_.settle_lists(retention_.grace);
+    inventory_ = take_inventory(store_);
+    for (const auto& [kind, items] : inventory_) {
+      for (const Item& item : items) result_.bytes_before += item.size;
+    }
+    Survey survey = survey_roots(store_);
+    roots_ = std::move(survey.roots);
+    for (const auto& [scope, problem] : survey.unreadable) {
+      // There is no telling which packs that root needs, should it be restored.
+      if (!is_short_lived(scope)) frozen_scopes_.insert(scope);
+      result_.warnings.push_back(
+          fmt::format("{}: {}",
+                      is_short_lived(scope) ? "ignoring an untrusted root"
+                                            : "its scope's packs stay until this root is restored or deleted",
+                      problem));
+    }
+
+    retire_expired();
+    if (acting_) cancel_stale_moves();
+    // Before the rewrite, which needs room for its copies.
+    sweep(find_unused_packs(), result_.unused_packs);
+    rewrite_wasteful_packs(on_progress);
+    remove_leftovers();
+    return std::move(result_);
+  }
+
+private:
+  // Empty when the root is no longer as the survey saw it, so that a decision made on that may be wrong.
+  [[nodiscard]] std::optional<Root> read_unchanged(const SurveyedRoot& surveyed) const {
+    auto root = unless_damaged([&] { return read_root(store_, surveyed.address); });
+    const bool same = root && root->header.state == surveyed.header.state &&
+                      root->header.revision == surveyed.header.revision;
+    return same ? root : std::nullopt;
+  }
+
+  void retire_expired() {
+    const std::vector<const SurveyedRoot*> expired = find_expired(roots_, inventory_[Kind::run], retention_);
+    std::vector<char> retired(expired.size(), 1);
+    parallel_for(acting_ ? expired.size() : 0, store_.backend().concurrency(), [&](std::size_t i) {
+      const auto root = read_unchanged(*expired[i]);
+      retired[i] = root && retire(store_, *root, Retirement::expired) ? 1 : 0;
+    });
+    for (std::size_t i = 0; i < expired.size(); ++i) {
+      if (retired[i] == 0) continue;
+      SurveyedRoot& root = roots_[expired[i] - roots_.data()];
+      if (root.header.state == RootState::committed) result_.expired.push_back({root.address, root.header});
+      root.header.state = RootState::aborted;
+      root.header.expired = true;
+      root.item.modified = now();
+    }
+  }
+
+  void cancel_stale_moves() {
+    for (SurveyedRoot& surveyed : roots_) {
+      if (!surveyed.is_moving || !is_older_than(surveyed.item.modified, retention_.grace)) continue;
+      auto root = read_unchanged(surveyed);
+      if (!root) continue;
+      Tree settled = root->tree;
+      settled.prune_packs();
+      if (swap_root(store_, *root, root->header, settled)) surveyed = summarise(surveyed.item, *root);
+    }
+  }
+
+  // A young pack may belong to a push that has not announced it yet, unless a retired root named it.
+  std::set<Key> find_unused_packs() {
+    const std::set<Key> in_use = packs_in_use(roots_);
+    std::set<Key> released;
+    for (const SurveyedRoot& root : roots_) {
+      for (const PackRef& pack : root.packs) {
+        if (root.header.state == RootState::aborted) released.insert(pack.key());
+      }
+    }
+    std::set<Key> unused;
+    for (const Item& pack : inventory_[Kind::pack]) {
+      const bool is_due = released.contains(pack.key) || is_older_than(pack.modified, retention_.grace);
+      if (is_due && !in_use.contains(pack.key) && !frozen_scopes_.contains(pack.scope))
+        unused.insert(pack.key);
+    }
+    return unused;
+  }
+
+  void sweep(const std::set<Key>& candidates, Tally& tally) {
+    const std::set<Key> deleted = acting_ ? sweeper_.sweep(candidates) : candidates;
+    for (const Item& pack : inventory_[Kind::pack]) {
+      if (deleted.contains(pack.key)) tally.add(pack.size);
+    }
+    deleted_packs_.insert(deleted.begin(), deleted.end());
+  }
+
+  void rewrite_wasteful_packs(const ProgressHandler& on_progress) {
+    const std::set<Key> damaged = find_damaged_packs();
+    const RewritePlan plan(store_, roots_, damaged, frozen_scopes_);
+    std::set<Key> victims;
+    for (const PackUse* victim : plan.victims()) {
+      victims.insert(victim->ref.key());
+      if (!acting_ && victim->needed_bytes > 0) result_.new_packs.add(victim->needed_bytes);
+    }
+    if (acting_ && !victims.empty()) {
+      for (const PackRef& pack : rewrite(store_, plan, roots_, on_progress)) result_.new_packs.add(pack.size);
+    }
+    sweep(victims, result_.rewritten_packs);
+    for (const Key& pack : packs_in_use(roots_)) {
+      if (damaged.contains(pack) && !victims.contains(pack))
+        result_.warnings.push_back(pack + " is damaged; `tonnage verify` names what it affects");
+    }
+    find_unerased_versions(plan);
+  }
+
+  std::set<Key> find_damaged_packs() {
+    const std::vector<Item>& notes = inventory_[Kind::damage_note];
+    if (acting_) return check_damage_notes(store_, notes, roots_);
+    // Unchecked, a scope's word counts only for its own packs.
+    std::set<Key> damaged;
+    for (const Item& note : notes) damaged.insert(keys::pack(note.scope, note.rest));
+    return damaged;
+  }
+
+  // A forgotten version's tombstone stays while any of its packs may hold bytes that no version uses.
+  void find_unerased_versions(const RewritePlan& plan) {
+    std::set<Key> remaining;
+    for (const Item& pack : inventory_[Kind::pack]) {
+      if (!deleted_packs_.contains(pack.key) && !plan.is_wholly_used(pack.key)) remaining.insert(pack.key);
+    }
+    for (const SurveyedRoot& root : roots_) {
+      const auto remains = [&](const PackRef& pack) { return remaining.contains(pack.key()); };
+      if (!root.header.is_forgotten() || std::ranges::none_of(root.packs, remains)) continue;
+      unerased_.insert(root.item.key);
+      result_.warnings.push_back(
+          fmt::format("some bytes of the forgotten {} of run {} remain, in a pack that is damaged or that a "
+                      "push is using; "
+                      "a later gc removes them",
+                      quote(root.header.name), root.header.provenance.run));
+    }
+  }
+
+  void remove_leftovers() {
+    std::vector<Item> leftovers = find_leftovers(store_, inventory_, roots_, deleted_packs_, retention_);
+    std::mutex mutex;
+    parallel_for(roots_.size(), store_.backend().concurrency(), [&](std::size_t i) {
+      const SurveyedRoot& root = roots_[i];
+      if (root.header.state != RootState::aborted || unerased_.contains(root.item.key)) return;
+      if (!sweeper_.is_spent(root.item)) return;
+      const std::scoped_lock lock(mutex);
+      leftovers.push_back(root.item);
+    });
+    for (const Item& item : leftovers) result_.leftovers.add(item.size);
+    parallel_for(acting_ ? leftovers.size() : 0, store_.backend().concurrency(),
+                 [&](std::size_t i) { store_.backend().remove(leftovers[i].key); });
+
+    const auto count_and_clear = [this](const backend::ObjectInfo& abandoned) {
+      result_.bytes_before += abandoned.size;
+      if (!is_older_than(abandoned.modified, retention_.grace)) return false;
+      result_.leftovers.add(abandoned.size);
+      return acting_;
+    };
+    for (const std::string& prefix :
+         {keys::scope(main_scope), std::string(keys::untrusted_scopes), std::string(keys::collector_lists)}) {
+      store_.backend().clear_abandoned(prefix, count_and_clear);
+    }
+  }
+
+  const Store& store_;
+  const Retention& retention_;
+  const bool acting_;
+  const Sweeper sweeper_;
+  Inventory inventory_;
+  std::vector<SurveyedRoot> roots_;
+  std::set<std::string> frozen_scopes_;
+  std::set<Key> deleted_packs_;
+  std::set<Key> unerased_;
+  Collected result_;
+};
+
+}  // namespace
+
+Collected collect(const Store& store, const Retention& retention, Mode mode,
+                  const ProgressHandler& on_progress) {
+  return Collection(store, retention, mode).run(on_progress);
+}
+
+}  // namespace tonnage::store::gc

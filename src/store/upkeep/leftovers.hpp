@@ -1,0 +1,23 @@
+// The small objects that nothing needs any more. Deleting one by mistake would cost bytes or an old
+// report, never an artifact, so they need no protocol.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "store/upkeep/retention.hpp"
+
+namespace tonnage::store::gc {
+
+// The root that a hint or a cache entry leads to, which is in its own scope. Empty when the object is absent
+// or damaged, or names what cannot be a root.
+std::optional<Key> read_root_pointer(const Store& store, const Item& item);
+
+// Stale hints and cache entries, what crashed pushes left, and the records of old runs that have no
+// artifact. `roots` must have been surveyed after the inventory was taken. Never timing history.
+std::vector<Item> find_leftovers(const Store& store, Inventory& inventory,
+                                 const std::vector<SurveyedRoot>& roots, const std::set<Key>& deleted_packs,
+                                 const Retention& retention);
+
+}  // namespace tonnage::store::gc

@@ -1,0 +1,36 @@
+// Which versions have outlived their retention.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "store/protocol/inventory.hpp"
+
+namespace tonnage::store::gc {
+
+struct Retention {
+  // A version stays if either keeps it. With neither, all stay.
+  std::optional<Seconds> age;
+  std::optional<std::size_t> last;  // for each name in each scope
+
+  // Outside main, `local` and tags nothing older stays, whatever those say. Without it, either of those
+  // implies seven days for the short-lived scopes.
+  std::optional<Seconds> untrusted_age;
+
+  // How long the work of an unfinished push is left alone. Safety does not depend on it.
+  Seconds grace = std::chrono::hours(24);
+};
+
+// Whether the scope is a pull request's or a merge queue's, and so has no use once that is merged.
+bool is_short_lived(const std::string& scope);
+
+// Whether `untrusted_age`, stated or implied, has passed for something of this scope.
+bool is_past_untrusted_age(const std::string& scope, Timestamp made, const Retention& retention);
+
+// Those of `roots` to retire: expired versions, and pending roots past the grace. Pinned versions and
+// main's latest and newest good ones always stay. `run_objects` are the inventory's of that kind.
+std::vector<const SurveyedRoot*> find_expired(const std::vector<SurveyedRoot>& roots,
+                                              const std::vector<Item>& run_objects,
+                                              const Retention& retention);
+
+}  // namespace tonnage::store::gc

@@ -1,0 +1,171 @@
+#include "store/upkeep/rewrite.hpp"
+
+#include <deque>
+
+#include "codec/codec.hpp"
+#include "store/format/document.hpp"
+#include "store/protocol/commit.hpp"
+#include "store/read/fetch.hpp"
+#include "store/write/pack_uploader.hpp"
+
+namespace tonnage::store::gc {
+namespace {
+
+struct NewPlace {
+  const PackRef* pack = nullptr;
+  std::uint32_t chunk = 0;
+};
+
+struct ReadChunk {
+  std::uint32_t index;
+  std::vector<std::uint8_t> encoded;  // empty unless it is to be copied
+};
+
+// As many as could be read. The rest stay where they are, and keep their packs alive.
+std::vector<ReadChunk> read_held_chunks(const Store& store, const PackUse& pack,
+                                        const std::vector<bool>& is_wanted) {
+  std::vector<std::uint32_t> wanted;
+  for (std::uint32_t i = 0; i < is_wanted.size(); ++i) {
+    if (is_wanted[i]) wanted.push_back(i);
+  }
+  std::vector<ReadChunk> chunks;
+  const auto keep = [&](std::uint32_t index, Bytes plain) {
+    ReadChunk& read = chunks.emplace_back(ReadChunk{index});
+    if (!pack.is_victim) return;
+    thread_local std::vector<std::uint8_t> memory(codec::max_encoded_size(codec::max_plain_size));
+    read.encoded.assign(memory.data(), memory.data() + codec::encode(plain, memory));
+  };
+  try {
+    fetch_chunks(store, pack.ref, pack.table, wanted, keep);
+  } catch (const MissingPack&) {
+    // Another collector got there first.
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::damaged) throw;
+    if (pack.is_victim) chunks.clear();  // it has to stay, so copies would only be duplicates
+  }
+  return chunks;
+}
+
+class Rewriter {
+public:
+  Rewriter(const Store& store, const RewritePlan& plan, const ProgressHandler& on_progress)
+      : store_(store), plan_(plan), on_progress_(on_progress) {
+    for (const PackUse* victim : plan.victims()) {
+      for (std::uint32_t i = 0; i < victim->table.size(); ++i) {
+        if (!victim->used[i]) continue;
+        const auto [holder, chunk] = plan.holders().of(*victim, i);
+        const auto [wanted, is_first] = wanted_.try_emplace(holder, holder->table.size());
+        if (is_first) holders_by_scope_[holder->ref.scope].push_back(holder);
+        if (!wanted->second[chunk]) total_bytes_ += holder->table[chunk].stored_size;
+        wanted->second[chunk] = true;
+      }
+    }
+  }
+
+  std::vector<PackRef> secure_chunks() {
+    for (const auto& [scope, holders] : holders_by_scope_) secure_in_scope(store_.as_scope(scope), holders);
+    return {new_packs_.begin(), new_packs_.end()};
+  }
+
+  // Returns whether it moved. A root that changes meanwhile is left for the next collection.
+  [[nodiscard]] bool move(const RootAddress& address) const {
+    const auto root = unless_damaged([&] { return read_root(store_, address); });
+    if (!root || root->header.state != RootState::committed) return false;
+    Tree moved = root->tree;
+    std::map<const PackRef*, std::uint32_t> added;
+    for (Entry& entry : moved.entries) {
+      for (const Extent& extent : std::exchange(entry.extents, {})) {
+        const PackUse* victim =
+            extent.pack == Extent::zeros ? nullptr : plan_.find_victim(root->tree.packs[extent.pack]);
+        if (victim == nullptr) append_extent(entry.extents, extent);
+        for (std::uint32_t i = extent.first_chunk;
+             victim != nullptr && i < extent.first_chunk + extent.length; ++i) {
+          const std::optional<NewPlace> place = new_place_of(*victim, i);
+          if (place && added.emplace(place->pack, moved.packs.size()).second)
+            moved.packs.push_back(*place->pack);
+          append_extent(entry.extents,
+                        place ? Extent{added[place->pack], place->chunk, 1} : Extent{extent.pack, i, 1});
+        }
+      }
+    }
+    return !added.empty() && repoint(store_.as_scope(address.scope), *root, moved);
+  }
+
+  // A version that was forgotten after the plan was made has had its chunks copied all the same. Its
+  // tombstone must name the copies, so that the next collection removes them.
+  void add_copies_if_forgotten(const RootAddress& address) const {
+    auto root = unless_damaged([&] { return read_root(store_, address); });
+    if (!root || !root->header.is_forgotten()) return;
+    Tree tombstone = root->tree;
+    std::ranges::copy_if(new_packs_, std::back_inserter(tombstone.packs), [&](const PackRef& pack) {
+      return pack.scope == main_scope || pack.scope == address.scope;
+    });
+    std::ignore = swap_root(store_, *root, root->header, tombstone);
+  }
+
+private:
+  void secure_in_scope(const Store& scoped, const std::vector<const PackUse*>& holders) {
+    PackUploader uploader(scoped, PackBuilder::target_size, [](const PackRef&) {});
+    std::deque<std::pair<NewPlace*, ChunkPlace>> copies;
+    // A few packs are read ahead, and taken in order so that files stay contiguous.
+    const std::size_t most_ahead = std::min<std::size_t>(scoped.backend().concurrency(), 6);
+    std::deque<std::future<std::vector<ReadChunk>>> reading;
+    ThreadPool readers(most_ahead);
+    for (std::size_t next = 0; const PackUse* holder : holders) {
+      for (; next < holders.size() && reading.size() < most_ahead; ++next) {
+        reading.push_back(readers.submit(
+            [&, pack = holders[next]] { return read_held_chunks(scoped, *pack, wanted_.at(pack)); }));
+      }
+      std::vector<NewPlace>& places = secured_.try_emplace(holder, holder->table.size()).first->second;
+      for (const auto& [index, encoded] : reading.front().get()) {
+        const StoredChunk& stored = holder->table[index];
+        if (holder->is_victim) {
+          copies.emplace_back(&places[index], uploader.add(stored.digest, stored.plain_size, encoded));
+        } else {
+          places[index] = {&holder->ref, index};
+        }
+        on_progress_(done_bytes_ += stored.stored_size, total_bytes_);
+      }
+      reading.pop_front();
+    }
+    const std::size_t first_new = new_packs_.size();
+    std::ranges::move(uploader.finish(), std::back_inserter(new_packs_));
+    for (const auto& [place, copy] : copies) *place = {&new_packs_[first_new + copy.pack], copy.chunk};
+  }
+
+  // A root may have come to use a chunk that was dead when the plan was made.
+  [[nodiscard]] std::optional<NewPlace> new_place_of(const PackUse& victim, std::uint32_t chunk) const {
+    if (!victim.used[chunk]) return std::nullopt;
+    const Holder holder = plan_.holders().of(victim, chunk);
+    const NewPlace& place = secured_.at(holder.pack)[holder.chunk];
+    return place.pack != nullptr ? std::optional(place) : std::nullopt;
+  }
+
+  const Store& store_;
+  const RewritePlan& plan_;
+  const ProgressHandler& on_progress_;
+  std::map<std::string, std::vector<const PackUse*>> holders_by_scope_;
+  // By holder, and then by chunk.
+  std::map<const PackUse*, std::vector<bool>> wanted_;
+  std::map<const PackUse*, std::vector<NewPlace>> secured_;  // with no pack where the chunk was not read
+  std::deque<PackRef> new_packs_;
+  std::uint64_t total_bytes_ = 0;
+  std::uint64_t done_bytes_ = 0;
+};
+
+}  // namespace
+
+std::vector<PackRef> rewrite(const Store& store, const RewritePlan& plan,
+                             const std::vector<SurveyedRoot>& roots, const ProgressHandler& on_progress) {
+  Rewriter rewriter(store, plan, on_progress);
+  std::vector<PackRef> new_packs = rewriter.secure_chunks();
+  parallel_for(roots.size(), store.backend().concurrency(), [&](std::size_t i) {
+    const auto is_victim = [&](const PackRef& pack) { return plan.find_victim(pack) != nullptr; };
+    if (roots[i].header.state == RootState::aborted || std::ranges::none_of(roots[i].packs, is_victim))
+      return;
+    if (!rewriter.move(roots[i].address)) rewriter.add_copies_if_forgotten(roots[i].address);
+  });
+  return new_packs;
+}
+
+}  // namespace tonnage::store::gc

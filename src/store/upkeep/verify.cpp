@@ -1,0 +1,144 @@
+#include "store/upkeep/verify.hpp"
+
+#include <map>
+#include <numeric>
+
+#include "store/read/fetch.hpp"
+#include "store/write/hints.hpp"
+
+namespace tonnage::store {
+namespace {
+
+struct CheckedPack {
+  PackTable table;
+  std::string problem;                              // with the whole pack
+  std::map<std::uint32_t, std::string> bad_chunks;  // by index
+
+  [[nodiscard]] bool is_sound() const { return problem.empty() && bad_chunks.empty(); }
+};
+
+// One damaged chunk must not hide the state of the others, since versions use different ones.
+void check_chunks(const Store& store, const PackRef& pack, CheckedPack& checked) {
+  constexpr std::size_t most_bad_chunks = 16;
+  std::vector<std::uint32_t> rest(checked.table.size());
+  std::iota(rest.begin(), rest.end(), 0);
+  while (!rest.empty()) {
+    std::ptrdiff_t good = 0;
+    try {
+      return fetch_chunks(store, pack, checked.table, rest, [&](std::uint32_t, Bytes) { ++good; });
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::damaged || checked.bad_chunks.size() == most_bad_chunks) throw;
+      checked.bad_chunks[rest[good]] = error.what();
+      rest.erase(rest.begin(), rest.begin() + good + 1);
+    }
+  }
+}
+
+CheckedPack check_pack(const Store& store, const PackRef& pack, Depth depth) {
+  CheckedPack checked;
+  try {
+    const auto found = store.backend().stat(pack.key());
+    if (found && found->size != pack.size) {
+      throw Error(ErrorKind::damaged, "{} is damaged: it has {} bytes, not {}", pack.key(), found->size,
+                  pack.size);
+    }
+    checked.table = require_pack_table(store, pack);
+    if (depth == Depth::full) check_chunks(store, pack, checked);
+  } catch (const MissingPack& missing) {
+    checked.problem = missing.key + " is missing";
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::damaged) throw;
+    checked.problem = error.what();
+  }
+  if (!checked.problem.empty()) note_damaged_pack(store, pack.key());
+  return checked;
+}
+
+class Verifier {
+public:
+  Verifier(const Store& store, Depth depth) : store_(store), depth_(depth), noted_(read_damage_notes(store)) {
+    if (store.scope() == main_scope) noted_.merge(list_untrusted_damage_notes(store));
+  }
+
+  // Empty when the version is sound, or has been removed.
+  std::string find_problem(const RootAddress& address) {
+    std::optional<std::uint64_t> checked_revision;
+    std::string problem;
+    try {
+      // A pack may be missing only because a collector has moved the version to others.
+      for (auto root = read_root(store_, address); root && root->header.state == RootState::committed;
+           root = read_root(store_, address)) {
+        if (std::exchange(checked_revision, root->header.revision) == root->header.revision) return problem;
+        root->tree.prune_packs();
+        problem = check_tree(root->tree);
+        if (problem.empty()) break;
+      }
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::damaged) throw;
+      return error.what();
+    }
+    return "";
+  }
+
+private:
+  std::string check_tree(const Tree& tree) {
+    std::vector<std::pair<const PackRef*, CheckedPack*>> unchecked;
+    std::vector<const CheckedPack*> packs;
+    for (const PackRef& pack : tree.packs) {
+      const auto [place, is_new] = packs_.try_emplace({pack.key(), pack.table_digest});
+      if (is_new) unchecked.emplace_back(&pack, &place->second);
+      packs.push_back(&place->second);
+    }
+    parallel_for(unchecked.size(), store_.backend().concurrency(), [&](std::size_t i) {
+      const auto [pack, checked] = unchecked[i];
+      const bool is_noted = noted_.contains(pack->id);
+      *checked = check_pack(store_, *pack, is_noted ? Depth::full : depth_);
+      if (is_noted && checked->is_sound()) remove_damage_note(store_, pack->id);
+    });
+
+    std::vector<PackTable> tables;
+    for (const CheckedPack* pack : packs) {
+      if (!pack->problem.empty()) return pack->problem;
+      tables.push_back(pack->table);
+    }
+    const Contents contents(tree, std::move(tables));
+    for (const Entry& entry : tree.entries) {
+      for (const Extent& extent : entry.extents) {
+        if (extent.pack == Extent::zeros) continue;
+        const auto& bad_chunks = packs[extent.pack]->bad_chunks;
+        const auto bad = bad_chunks.lower_bound(extent.first_chunk);
+        if (bad != bad_chunks.end() && bad->first < extent.first_chunk + extent.length) return bad->second;
+      }
+    }
+    return "";
+  }
+
+  const Store& store_;
+  Depth depth_;
+  std::set<std::string> noted_;  // packs in which damage was found before, which are always read whole
+  std::map<std::pair<Key, chunk::Digest>, CheckedPack> packs_;
+};
+
+}  // namespace
+
+bool is_sound(const Store& store, const PackRef& pack) {
+  return check_pack(store, pack, Depth::full).is_sound();
+}
+
+Verified verify(const Store& store, const std::vector<StoredVersion>& artifacts, Depth depth,
+                const ProgressHandler& on_progress) {
+  std::uint64_t total = 0;
+  std::uint64_t done = 0;
+  for (const StoredVersion& artifact : artifacts) total += artifact.header.bytes;
+  Verifier verifier(store, depth);
+  Verified verified{.versions = artifacts.size()};
+  for (const StoredVersion& artifact : artifacts) {
+    if (std::string problem = verifier.find_problem(artifact.address); !problem.empty()) {
+      verified.damaged.push_back({artifact, std::move(problem)});
+    }
+    on_progress(done += artifact.header.bytes, total);
+  }
+  return verified;
+}
+
+}  // namespace tonnage::store

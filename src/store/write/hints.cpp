@@ -1,0 +1,118 @@
+#include "store/write/hints.hpp"
+
+#include "base/text.hpp"
+
+namespace tonnage::store {
+namespace {
+
+// A hint's scope is where it lies, never what it says.
+struct StoredHint {
+  std::string name;
+  std::string root;
+  std::string pack;
+};
+TONNAGE_JSON_FIELDS(StoredHint, name, root, pack)
+
+}  // namespace
+
+void ChunkSample::offer(const chunk::Digest& digest, std::uint64_t chunk_size) {
+  if (digest == chunk::Digest{}) return;
+  lowest_.emplace(chunk_size < 16 * kib, digest);
+  if (lowest_.size() > size_) lowest_.erase(std::prev(lowest_.end()));
+}
+
+std::vector<chunk::Digest> ChunkSample::digests() const {
+  std::vector<chunk::Digest> digests;
+  digests.reserve(lowest_.size());
+  for (const auto& [is_tiny, digest] : lowest_) digests.push_back(digest);
+  return digests;
+}
+
+bool HintReader::own_scope_may_hold(const Key& key) {
+  constexpr std::size_t one_page = 1000;
+  // A job beside this one may commit the same weights during a long push.
+  constexpr Seconds shelf_life(5);
+  const std::scoped_lock lock(mutex_);
+  if (listed_.size() < one_page && (!since_listed_ || since_listed_->elapsed() > shelf_life)) {
+    listed_ = list_keys(store_, keys::chunk_hint(store_.scope(), ""), one_page);
+    since_listed_.emplace();
+  }
+  return listed_.size() == one_page || contains(listed_, key);
+}
+
+std::optional<ChunkHint> HintReader::read(const chunk::Digest& digest) {
+  for (const std::string& scope : store_.readable_scopes()) {
+    const Key key = keys::chunk_hint(scope, digest.hex());
+    if (scope != main_scope && !own_scope_may_hold(key)) continue;
+    const auto hint = unless_damaged([&] { return read_document<StoredHint>(store_, key); });
+    if (hint && !hint->name.empty() && keys::is_id(hint->root))
+      return ChunkHint{{scope, hint->name, hint->root}, hint->pack};
+  }
+  return std::nullopt;
+}
+
+void write_chunk_hint(const Store& store, const chunk::Digest& digest, const ChunkHint& hint) {
+  best_effort([&] {
+    write_document(store, keys::chunk_hint(store.scope(), digest.hex()),
+                   StoredHint{hint.root.name, hint.root.id, hint.pack}, backend::Durability::optional);
+  });
+}
+
+std::vector<PackRef> read_checkpoint(const Store& store, const std::string& name) {
+  const Key key = keys::checkpoint(store.scope(), name);
+  return unless_damaged([&] {
+    const auto object = store.backend().get(key);
+    if (!object) return std::vector<PackRef>();
+    return parse_stored(key, [&] {
+      // The body needs no checksum: a pack's table is checked against its reference before use.
+      BinaryReader in(bytes_of(unseal(object->contents).body));
+      return read_pack_refs(in, store.scope());
+    });
+  });
+}
+
+void write_checkpoint(const Store& store, const std::string& name, const std::vector<PackRef>& packs) {
+  BinaryWriter body;
+  write_pack_refs(body, packs);
+  best_effort([&] {
+    store.backend().put(keys::checkpoint(store.scope(), name),
+                        bytes_of(seal({{"name", name}}, body.written())), backend::Durability::optional);
+  });
+}
+
+void remove_checkpoint(const Store& store, const std::string& name) {
+  best_effort([&] { store.backend().remove(keys::checkpoint(store.scope(), name)); });
+}
+
+void note_damaged_pack(const Store& store, const Key& pack) {
+  best_effort([&] {
+    write_document(store, keys::damage_notes(store.scope()) + keys::id_of(pack), {{"pack", pack}});
+  });
+}
+
+void remove_damage_note(const Store& store, const std::string& pack_id) {
+  best_effort([&] { store.backend().remove(keys::damage_notes(store.scope()) + pack_id); });
+}
+
+std::set<std::string> list_untrusted_damage_notes(const Store& store) {
+  std::set<std::string> ids;
+  best_effort([&] {
+    store.backend().list(std::string(keys::untrusted_scopes), [&](const backend::ObjectInfo& object) {
+      const std::string id = keys::id_of(object.key);
+      if (object.key == keys::damage_notes(split(object.key, '/')[1]) + id) ids.insert(id);
+      return true;
+    });
+  });
+  return ids;
+}
+
+std::set<std::string> read_damage_notes(const Store& store) {
+  std::set<std::string> ids;
+  for (const std::string& scope : store.readable_scopes()) {
+    const std::string prefix = keys::damage_notes(scope);
+    for (const Key& key : list_keys(store, prefix)) ids.insert(key.substr(prefix.size()));
+  }
+  return ids;
+}
+
+}  // namespace tonnage::store

@@ -1,0 +1,204 @@
+#include "store/write/ingest.hpp"
+
+#include <algorithm>
+#include <deque>
+
+#include "os/machine.hpp"
+#include "store/local/cut_points.hpp"
+#include "store/write/parcel.hpp"
+
+namespace tonnage::store {
+namespace {
+
+// A batch is about 32 MB: the unit that moves from stage to stage, and that is sampled for hints.
+constexpr std::size_t segments_per_batch = 8;
+
+// One hit finds a whole artifact, so the first batch is sampled more.
+constexpr std::size_t first_batch_samples = 8;
+
+// One connection to S3 takes a fifth of a second over a whole pack, so a small push fills several smaller
+// ones. Each costs two requests, which sets the floor.
+std::size_t pack_size_for(std::uint64_t push_size) {
+  return std::clamp<std::uint64_t>(push_size / 6, 10 * mib, PackBuilder::target_size);
+}
+
+// The calling thread makes every decision, in file order, so the result does not depend on the number of
+// threads or their timing. The pools do the work in between.
+class Ingest {
+public:
+  Ingest(const Store& store, const Source& source, ChunkIndex& index, const PackUploader::Listener& on_stored,
+         const ProgressHandler& on_progress)
+      : hints_(store),
+        index_(index),
+        on_progress_(on_progress),
+        result_{.tree = source.tree},
+        total_size_(source.tree.total_size()),
+        scanner_(with_cut_points(source.files)),
+        uploader_(store, pack_size_for(total_size_), on_stored),
+        lookup_threads_(store.backend().concurrency()) {
+    for (Entry& entry : result_.tree.entries) {
+      if (entry.type != EntryType::file) continue;
+      entry.digest = empty_digest_;
+      files_.push_back(&entry);
+    }
+  }
+
+  Ingested run(const std::function<void()>& prepare_index) && {
+    while (scanning_.size() < 2 && has_more_to_scan()) start_scanning();
+    prepare_index();
+    // Each stage keeps a batch or two in hand, so that the cores have work while this thread waits.
+    while (has_more_to_scan()) {
+      start_looking_up();
+      if (looking_up_.size() > 1) start_encoding();
+      while (encoding_.size() > segments_per_batch) pack_next_segment();
+      start_scanning();
+    }
+    while (!scanning_.empty()) start_looking_up();
+    while (!looking_up_.empty()) start_encoding();
+    while (!encoding_.empty()) pack_next_segment();
+    const std::vector<PackRef> new_packs = uploader_.finish();
+    for (std::size_t i = 0; i < new_packs.size(); ++i)
+      index_.describe_pack(new_pack_indexes_[i], new_packs[i]);
+
+    result_.tree.packs = index_.packs();
+    result_.tree.prune_packs();
+    for (auto& [digest, pack] : result_.samples) pack = index_.packs()[index_.locate(digest).pack].id;
+    return std::move(result_);
+  }
+
+private:
+  struct Lookup {
+    chunk::Digest digest;
+    std::future<std::optional<ChunkHint>> hint;
+  };
+  struct Batch {
+    std::vector<Parcel> parcels;
+    std::vector<Lookup> lookups;
+  };
+
+  [[nodiscard]] bool has_more_to_scan() const { return next_segment_ < scanner_.segments().size(); }
+
+  // A large file starts a batch, so it is sampled alike whatever files come before it.
+  [[nodiscard]] bool starts_large_file(const chunk::Segment& segment) const {
+    const auto& [file, span] = segment.parts.front();
+    return span.begin == 0 && files_[file]->size >= segments_per_batch * chunk::segment_buffer_size;
+  }
+
+  void start_scanning() {
+    auto& batch = scanning_.emplace_back();
+    const std::vector<chunk::Segment>& segments = scanner_.segments();
+    do {
+      batch.push_back(cores_.submit([this, &segment = segments[next_segment_++], eagerly = mostly_new_] {
+        return Parcel(scanner_, segment, eagerly);
+      }));
+    } while (batch.size() < segments_per_batch && has_more_to_scan() &&
+             !starts_large_file(segments[next_segment_]));
+  }
+
+  void start_looking_up() {
+    Batch& batch = looking_up_.emplace_back();
+    ChunkSample sample(result_.samples.size() < first_batch_samples ? first_batch_samples : 1);
+    for (auto& scanning : scanning_.front()) {
+      for (const chunk::Chunk& piece : batch.parcels.emplace_back(scanning.get()).chunks())
+        sample.offer(piece.digest, piece.data.size());
+    }
+    scanning_.pop_front();
+    for (const chunk::Digest& digest : sample.digests()) {
+      result_.samples.emplace_back(digest, "");
+      if (index_.knows(digest)) continue;
+      batch.lookups.push_back(
+          {digest, lookup_threads_.submit([this, digest] { return hints_.read(digest); })});
+    }
+  }
+
+  void start_encoding() {
+    Batch& batch = looking_up_.front();
+    for (auto& [digest, lookup] : batch.lookups) {
+      if (const auto hint = lookup.get(); hint && !index_.knows(digest)) index_.follow(*hint);
+    }
+    std::size_t known_count = 0;
+    std::size_t new_count = 0;
+    for (Parcel& parcel : batch.parcels) {
+      std::vector<bool> is_new;
+      for (const chunk::Chunk& piece : parcel.chunks()) {
+        is_new.push_back(!piece.is_zeros && index_.claim(piece.digest));
+        if (!piece.is_zeros) ++(is_new.back() ? new_count : known_count);
+      }
+      encoding_.push_back(cores_.submit([parcel = std::move(parcel), is_new]() mutable {
+        parcel.encode_only(is_new);
+        return std::move(parcel);
+      }));
+    }
+    mostly_new_ = new_count > 4 * known_count;
+    looking_up_.pop_front();
+  }
+
+  void pack_next_segment() {
+    const Parcel parcel = encoding_.front().get();
+    encoding_.pop_front();
+    for (std::size_t i = 0; i < parcel.chunks().size(); ++i) {
+      const chunk::Chunk& piece = parcel.chunks()[i];
+      if (!parcel.encoded(i).empty()) {
+        const auto [pack, place] = uploader_.add(piece.digest, piece.data.size(), parcel.encoded(i));
+        if (pack == new_pack_indexes_.size()) new_pack_indexes_.push_back(index_.add_pack());
+        index_.place(piece.digest, {new_pack_indexes_[pack], place});
+        result_.new_bytes += piece.data.size();
+      }
+      append_to_file(piece);
+    }
+    on_progress_(done_, total_size_);
+  }
+
+  void append_to_file(const chunk::Chunk& piece) {
+    // Segments are cut apart, and agree on their common border only if they read the same bytes.
+    if (piece.offset != file_offset_) throw chunk::changed_while_read(scanner_.files()[piece.file]);
+    Entry& file = *files_[piece.file];
+    const std::uint64_t size = piece.data.size();
+    if (piece.is_zeros) {
+      append_extent(file.extents, {.length = size});
+    } else {
+      const auto [pack, first_chunk] = index_.locate(piece.digest);
+      append_extent(file.extents, {pack, first_chunk, 1});
+    }
+    file_digest_.add(size, piece.digest);
+    done_ += size;
+    file_offset_ += size;
+    if (file_offset_ < file.size) return;
+    file.digest = std::exchange(file_digest_, {}).finish();
+    file_offset_ = 0;
+  }
+
+  HintReader hints_;
+  ChunkIndex& index_;
+  const ProgressHandler& on_progress_;
+  const chunk::Digest empty_digest_ = chunk::FileDigest().finish();
+  Ingested result_;
+  std::vector<Entry*> files_;
+  const std::uint64_t total_size_;
+  std::uint64_t done_ = 0;
+  std::uint64_t file_offset_ = 0;
+  chunk::FileDigest file_digest_;
+
+  chunk::Scanner scanner_;
+  PackUploader uploader_;
+  std::vector<std::uint32_t> new_pack_indexes_;  // in the index, for each of the uploader's packs
+
+  std::size_t next_segment_ = 0;
+  bool mostly_new_ = false;  // as the last batch was
+  std::deque<std::vector<std::future<Parcel>>> scanning_;
+  std::deque<Batch> looking_up_;
+  std::deque<std::future<Parcel>> encoding_;
+
+  ThreadPool lookup_threads_;
+  ThreadPool cores_{os::core_count()};
+};
+
+}  // namespace
+
+Ingested ingest(const Store& store, const Source& source, ChunkIndex& index,
+                const std::function<void()>& prepare_index, const PackUploader::Listener& on_stored,
+                const ProgressHandler& on_progress) {
+  return Ingest(store, source, index, on_stored, on_progress).run(prepare_index);
+}
+
+}  // namespace tonnage::store

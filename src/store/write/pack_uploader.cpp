@@ -1,0 +1,71 @@
+#include "store/write/pack_uploader.hpp"
+
+#include "store/format/document.hpp"
+
+namespace tonnage::store {
+namespace {
+
+// At S3's 85 MB/s for each connection this is about 1 GB/s, in 200 MB of memory.
+constexpr std::size_t most_uploads = 12;
+
+// A write that is in doubt could bring the pack back after a collector had deleted it, just long enough
+// for a writer to see it. So that name is given up, and left to the collector.
+PackRef upload_pack(const Store& store, const PackBuilder::Finished& pack) {
+  PackRef ref = pack.ref;
+  for (int attempt = 0; attempt < max_protocol_attempts; ++attempt) {
+    ref.id = random_hex(16);
+    const auto delivery =
+        store.backend().put(ref.key(), {pack.memory.get(), ref.size}, backend::Durability::required);
+    if (delivery == backend::Delivery::once) return ref;
+  }
+  throw Error(ErrorKind::unreachable, "{} keeps losing its replies to uploads", store.location());
+}
+
+}  // namespace
+
+PackUploader::PackUploader(const Store& store, std::size_t pack_size, Listener on_stored)
+    : store_(store),
+      pack_size_(pack_size),
+      on_stored_(std::move(on_stored)),
+      max_in_flight_(std::min(store.backend().concurrency(), most_uploads)),
+      threads_(max_in_flight_) {}
+
+ChunkPlace PackUploader::add(const chunk::Digest& digest, std::size_t plain_size, Bytes encoded) {
+  if (!open_pack_) {
+    wait_until_in_flight(max_in_flight_ - 1);
+    open_pack_.emplace(buffers_.take());
+  }
+  const ChunkPlace place{static_cast<std::uint32_t>(packs_.size()),
+                         open_pack_->add(digest, plain_size, encoded)};
+  if (open_pack_->size() >= pack_size_) upload_open_pack();
+  return place;
+}
+
+std::vector<PackRef> PackUploader::finish() {
+  if (open_pack_) upload_open_pack();
+  wait_until_in_flight(0);
+  return {packs_.begin(), packs_.end()};
+}
+
+void PackUploader::upload_open_pack() {
+  PackBuilder::Finished pack = std::move(*open_pack_).finish(store_.scope());
+  open_pack_.reset();
+  in_flight_.push_back(threads_.submit([this, &ref = packs_.emplace_back(), pack = std::move(pack)] {
+    ref = upload_pack(store_, pack);
+    on_stored_(ref);
+  }));
+}
+
+void PackUploader::wait_until_in_flight(std::size_t count) {
+  // Whichever finishes first frees a place: one slow request must not idle the other connections.
+  const auto collect = [](std::future<void>& upload) {
+    if (upload.wait_for(Seconds(0)) != std::future_status::ready) return false;
+    upload.get();
+    return true;
+  };
+  while (std::erase_if(in_flight_, collect), in_flight_.size() > count) {
+    in_flight_.front().wait_for(std::chrono::milliseconds(5));
+  }
+}
+
+}  // namespace tonnage::store

@@ -1,0 +1,149 @@
+#include "store/write/push.hpp"
+
+#include <mutex>
+
+#include "base/text.hpp"
+#include "ledger/runs.hpp"
+#include "os/signals.hpp"
+#include "store/local/credential_check.hpp"
+#include "store/protocol/catalog.hpp"
+#include "store/protocol/commit.hpp"
+#include "store/protocol/versions.hpp"
+#include "store/write/ingest.hpp"
+
+namespace tonnage::store {
+namespace {
+
+// Keeps the list of packs that this push, and unfinished ones before it, have uploaded.
+class Checkpoints {
+public:
+  Checkpoints(const Store& store, const std::string& name) : store_(store), name_(name) {}
+
+  // The newest first.
+  std::vector<PackRef> load() {
+    if (packs_.empty()) {
+      packs_ = read_checkpoint(store_, name_);
+      saved_count_ = packs_.size();
+    }
+    return {packs_.rbegin(), packs_.rend()};
+  }
+
+  // Safe to call from many threads.
+  void add(const PackRef& pack) {
+    std::unique_lock lock(mutex_);
+    packs_.push_back(pack);
+    // A killed push loses little more than a second's uploads, and a quick one pays for no checkpoint.
+    if (since_saved_.elapsed() < Seconds(1)) return;
+    since_saved_ = {};
+    saved_count_ = packs_.size();
+    const std::vector<PackRef> snapshot = packs_;
+    lock.unlock();
+    write_checkpoint(store_, name_, snapshot);
+  }
+
+  // For a push that is failing: its error matters more, so this throws nothing.
+  void save_in_haste() const noexcept {
+    try {
+      const os::LastWords grace;
+      if (packs_.size() > saved_count_) write_checkpoint(store_, name_, packs_);
+    } catch (...) {
+      return;
+    }
+  }
+
+  void discard() const {
+    if (saved_count_ > 0) remove_checkpoint(store_, name_);
+  }
+
+private:
+  const Store& store_;
+  const std::string& name_;
+  std::mutex mutex_;
+  std::vector<PackRef> packs_;
+  std::size_t saved_count_ = 0;
+  Stopwatch since_saved_;
+};
+
+// The likeliest places to find this artifact's chunks: its last version in each scope, then what an
+// unfinished push left.
+std::vector<std::vector<PackRef>> find_earlier_packs(const Store& store, const RootHeader& header,
+                                                     Checkpoints& checkpoints) {
+  const std::vector<std::string> scopes = store.readable_scopes();
+  std::vector<std::vector<PackRef>> sources(scopes.size() + 1);
+  parallel_for(sources.size(), store.backend().concurrency(), [&](std::size_t i) {
+    if (i == scopes.size()) {
+      sources[i] = checkpoints.load();
+      return;
+    }
+    const auto root = unless_damaged([&] {
+      const Found found = find_version(store, header.name, {.reader = header.writer}, {scopes[i]});
+      return found.root || !found.has_run() ? found.root : read_root(store, found.variants.front().address);
+    });
+    if (root) sources[i] = root->tree.packs;
+  });
+  return sources;
+}
+
+Pushed push_with(Checkpoints& checkpoints, const Store& store, RootHeader header, const Source& source,
+                 const ProgressHandler& on_progress) {
+  constexpr int max_rounds = 8;
+  std::set<Key> lost;
+  std::uint64_t new_bytes = 0;
+  std::uint64_t last_write = 0;
+  Provenance& provenance = header.provenance;
+  // A further round uploads, under new names, only the chunks whose packs a collector took meanwhile.
+  for (int round = 0; round < max_rounds; ++round) {
+    ChunkIndex index(store, source.tree.total_size(), lost);
+    const auto learn = [&] {
+      for (const auto& packs : find_earlier_packs(store, header, checkpoints)) index.learn(packs);
+    };
+    const auto join = [&] {
+      const bool began_it = provenance.run_began == Timestamp() && join_run(store, provenance);
+      if (!began_it) last_write = find_last_write(store, header.name, provenance);
+    };
+    const auto prepare_index = [&] { run_together(store, {join, learn}); };
+    Ingested ingested = ingest(
+        store, source, index, prepare_index, [&](const PackRef& pack) { checkpoints.add(pack); },
+        on_progress);
+    new_bytes = std::min(new_bytes + ingested.new_bytes, source.tree.total_size());
+
+    CommitResult result = commit(store, header, ingested.tree, last_write);
+    lost.merge(result.lost_packs);
+    lost.insert(index.unreadable_packs().begin(), index.unreadable_packs().end());
+    if (!result.root) continue;
+    try {
+      // Also those that exist: the older root that one names may soon be collected. Hence not beside the
+      // commit, whose failure would leave a good hint replaced by a dead one.
+      parallel_for(ingested.samples.size(), store.backend().concurrency(), [&](std::size_t i) {
+        write_chunk_hint(store, ingested.samples[i].first, {*result.root, ingested.samples[i].second});
+      });
+      checkpoints.discard();
+      std::set<std::string>& bad_ids = result.noted_pack_ids;
+      for (const Key& pack : lost) bad_ids.insert(keys::id_of(pack));
+      if (!bad_ids.empty()) best_effort([&] { heal_versions(store, header.name, ingested.tree, bad_ids); });
+    } catch (const Interrupted&) {
+      // The artifact is committed, and the caller must hear so.
+    }
+    return {*result.root, std::move(ingested.tree), new_bytes};
+  }
+  throw Error(ErrorKind::unreachable, "packs of {} keep disappearing from {}", quote(header.name),
+              store.location())
+      .with_hint("look for a lifecycle rule or a cleaner that deletes new objects");
+}
+
+}  // namespace
+
+Pushed push(const Store& store, RootHeader header, const Source& source, const ProgressHandler& on_progress) {
+  refuse_credentials("the artifact's name", header.name);
+  refuse_credentials(source.tree);
+  header.cutter = chunk::cutter_version;
+  Checkpoints checkpoints(store, header.name);
+  try {
+    return push_with(checkpoints, store, header, source, on_progress);
+  } catch (...) {
+    checkpoints.save_in_haste();
+    throw;
+  }
+}
+
+}  // namespace tonnage::store
