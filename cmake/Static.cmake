@@ -1,6 +1,4 @@
 # What a binary that loads nothing at run time needs beyond StaticToolchain.cmake.
-target_link_libraries(backend PUBLIC curl ssl crypto)
-target_compile_definitions(backend PUBLIC TONNAGE_STATIC)
-
+target_link_libraries(formats PUBLIC z)
 target_sources(tonnage PRIVATE packaging/self_contained.cpp)
 target_link_options(tonnage PRIVATE -s LINKER:--wrap=nl_langinfo)

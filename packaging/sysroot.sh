@@ -104,5 +104,8 @@ build_source_package curl -DHTTP_ONLY=ON -DBUILD_CURL_EXE=OFF -DCURL_USE_OPENSSL
   -DCURL_USE_{LIBPSL,LIBSSH2}=OFF -DUSE_LIBIDN2=OFF -DCURL_DISABLE_{ALTSVC,COOKIES,DOH,HSTS,NETRC}=ON \
   -DCURL_CA_BUNDLE=/etc/ssl/certs/ca-certificates.crt -DCURL_CA_PATH=/etc/ssl/certs -DPICKY_COMPILER=OFF \
   -DHAVE_POLL_FINE=ON
+# Debian's own libarchive.a needs a second crypto library, and one for each compressor that zips do not use.
+build_source_package libarchive -DENABLE_{ACL,BZip2,CAT,CPIO,EXPAT,ICONV,LIBB2,LIBXML2,LZ4,LZMA,NETTLE}=OFF \
+  -DENABLE_{PCREPOSIX,TAR,TEST,WERROR,XATTR,ZSTD}=OFF
 append_common_licences
 echo "$recipe" >"$work/recipe"

@@ -7,12 +7,11 @@
   build_tools=(ca-certificates cmake g++ git ninja-build pkgconf)
   # Headers or archives that a static build can use as they are.
   static_libraries=(
-    libarchive-dev libcli11-dev libdeflate-dev libflatbuffers-dev libminizip-dev libprotozero-dev
-    libpugixml-dev libre2-dev librust-blake3-dev libssl-dev libyaml-cpp-dev libzstd-dev nettle-dev
-    nlohmann-json3-dev zlib1g-dev
+    libabsl-dev libcli11-dev libdeflate-dev libflatbuffers-dev libprotozero-dev libpugixml-dev libre2-dev
+    librust-blake3-dev libssl-dev libutfcpp-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
   )
   # A static build compiles these from their source packages.
-  shared_libraries=(libcurl4-openssl-dev libfmt-dev libhwy-dev)
+  shared_libraries=(libarchive-dev libcurl4-openssl-dev libfmt-dev libhwy-dev)
   build_packages=("${build_tools[@]}" "${static_libraries[@]}" "${shared_libraries[@]}")
   build_packages+=(libgmock-dev libgtest-dev librapidcheck-dev)
 }

@@ -10,10 +10,6 @@
 
 namespace tonnage::backend {
 
-bool is_bucket(std::string_view location) {
-  return location.starts_with("s3://");
-}
-
 std::unique_ptr<Backend> open(const std::string& location) {
   // The error must not quote the password, which may hold any character.
   static const RE2 login(R"((?s)([^/]*:/+)[^/:]*:(.*)@(.*))", RE2::Latin1);
@@ -22,7 +18,7 @@ std::unique_ptr<Backend> open(const std::string& location) {
     throw Error(ErrorKind::usage, "{} is not a store: it holds a password", quote(scheme + "***@" + rest))
         .with_hint("write s3://BUCKET/PREFIX, and set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
   }
-  if (is_bucket(location)) return open_bucket(location);
+  if (location.starts_with("s3://")) return open_bucket(location);
   // A mistyped URL must not become a local directory that the runner then throws away.
   if (location.find(":/") != std::string::npos || to_lower(location).starts_with("s3:")) {
     throw Error(ErrorKind::usage, "{} is not a store", quote(location))

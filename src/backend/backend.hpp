@@ -5,7 +5,6 @@
 // refusal never looks like a miss. Passing faults are retried before that.
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -13,6 +12,7 @@
 
 #include "base/bytes.hpp"
 #include "base/units.hpp"
+#include "net/traffic.hpp"
 
 namespace tonnage::backend {
 
@@ -55,44 +55,22 @@ struct ConditionalPut {
   bool in_doubt = false;
 };
 
+struct Capabilities {
+  std::size_t concurrency = 1;  // how many requests are worth having in flight
+  // The objects are files that this machine sees, so the file system decides who may write them.
+  bool is_local = false;
+  // A put_if may find its key present, and yet succeed after the key has been removed.
+  bool may_swap_removed_keys = false;
+};
+
 struct CredentialSource {
   std::string description;
   bool anonymous = false;  // the store takes credentials, and none were found
 };
 
-// What has crossed to and from the store, with headers and retries.
-struct Traffic {
-  std::uint64_t requests = 0;
-  std::uint64_t sent_bytes = 0;
-  std::uint64_t received_bytes = 0;
-  std::uint64_t write_requests = 0;  // those of the requests that are priced as writes
-
-  friend Traffic operator-(const Traffic& after, const Traffic& before) {
-    return {after.requests - before.requests, after.sent_bytes - before.sent_bytes,
-            after.received_bytes - before.received_bytes, after.write_requests - before.write_requests};
-  }
-};
-
-// S3 prices a listing as a write, at over ten times a read. A free delete counts as a read here.
-enum class PriceClass { read, write };
-
-class TrafficMeter {
-public:
-  void count_request(PriceClass price_class, std::uint64_t sent_bytes, std::uint64_t received_bytes) {
-    ++requests_;
-    if (price_class == PriceClass::write) ++write_requests_;
-    sent_bytes_ += sent_bytes;
-    received_bytes_ += received_bytes;
-  }
-
-  [[nodiscard]] Traffic total() const { return {requests_, sent_bytes_, received_bytes_, write_requests_}; }
-
-private:
-  std::atomic<std::uint64_t> requests_ = 0;
-  std::atomic<std::uint64_t> sent_bytes_ = 0;
-  std::atomic<std::uint64_t> received_bytes_ = 0;
-  std::atomic<std::uint64_t> write_requests_ = 0;
-};
+using net::PriceClass;
+using net::Traffic;
+using net::TrafficMeter;
 
 // An object of any size, written front to back by one thread. Nothing shows under its key before
 // finish(), and destruction without it leaves nothing behind.
@@ -147,19 +125,13 @@ public:
   // Offers what dead writers left half-written under `prefix`, and removes that for which `visit` is true.
   virtual void clear_abandoned(const std::string& /*prefix*/, const Visitor& /*visit*/) {}
 
-  // Whether a put_if might find its key present, and yet succeed after the key is removed.
-  [[nodiscard]] virtual bool may_swap_removed_keys() const { return false; }
-
   // Obtains the credentials, if that has not happened yet.
   [[nodiscard]] virtual CredentialSource credential_source() = 0;
 
-  // How many requests are worth having in flight.
-  [[nodiscard]] virtual std::size_t concurrency() const = 0;
+  [[nodiscard]] virtual Capabilities capabilities() const = 0;
 
   [[nodiscard]] virtual Traffic traffic() const = 0;
 };
-
-bool is_bucket(std::string_view location);
 
 // `location` is a directory or s3://BUCKET/PREFIX; anything else is an ErrorKind::usage. Makes no request.
 std::unique_ptr<Backend> open(const std::string& location);

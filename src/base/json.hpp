@@ -65,7 +65,10 @@ struct adl_serializer<tonnage::Timestamp> {
     json = value == tonnage::Timestamp() ? tonnage::Json() : tonnage::Json(tonnage::format_timestamp(value));
   }
   static void from_json(const tonnage::Json& json, tonnage::Timestamp& value) {
-    value = json.is_null() ? tonnage::Timestamp() : tonnage::parse_timestamp(json.get<std::string>());
+    const auto time =
+        json.is_null() ? tonnage::Timestamp() : tonnage::parse_timestamp(json.get<std::string>());
+    if (!time) throw tonnage::Error(tonnage::ErrorKind::damaged, "{} is not a time", tonnage::dump(json));
+    value = *time;
   }
 };
 

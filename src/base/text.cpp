@@ -1,14 +1,14 @@
 #include "base/text.hpp"
 
-#include <array>
-#include <bit>
 #include <charconv>
 #include <cmath>
 #include <numeric>
 
 #include <fmt/format.h>
 #include <re2/re2.h>
+#include <utf8cpp/utf8.h>
 
+#include "base/bytes.hpp"
 #include "base/error.hpp"
 
 namespace tonnage {
@@ -27,20 +27,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-// The length of the printable UTF-8 character that `text` starts with, or 0.
-std::size_t printable_prefix(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  const std::size_t length = std::countl_one(lead);
-  if (length < 2 || length > 4 || length > text.size()) return 0;
-  char32_t code = lead & (0x7fU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xc0) != 0x80) return 0;
-    code = code << 6 | (next & 0x3f);
-  }
-  constexpr std::array<char32_t, 5> lowest = {0, 0, 0xa0, 0x800, 0x10000};
-  const bool surrogate = code >= 0xd800 && code < 0xe000;
-  return code >= lowest[length] && code <= 0x10ffff && !surrogate ? length : 0;
+std::string spell_out(std::string_view bytes) {
+  return fmt::format("\\x{:02x}", fmt::join(bytes_of(bytes), "\\x"));
 }
 
 }  // namespace
@@ -122,14 +110,15 @@ std::optional<double> parse_number(std::string_view text) {
 
 std::string printable(std::string_view text) {
   std::string shown;
-  while (!text.empty()) {
-    const std::size_t length = printable_prefix(text);
-    if (length > 0) {
-      shown += text.substr(0, length);
-    } else {
-      shown += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+  for (const char* at = text.begin(); at != text.end();) {
+    const char* const invalid = utf8::find_invalid(at, text.end());
+    while (at != invalid) {
+      const char* const start = at;
+      const char32_t code = utf8::unchecked::next(at);
+      const std::string_view character(start, at);
+      shown += code < 0x20 || (code >= 0x7f && code < 0xa0) ? spell_out(character) : character;
     }
-    text.remove_prefix(std::max<std::size_t>(length, 1));
+    if (at != text.end()) shown += spell_out({at++, 1});
   }
   return shown;
 }

@@ -4,11 +4,10 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <ctime>
 #include <optional>
 #include <span>
 
-#include <fmt/chrono.h>
+#include <absl/time/time.h>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -67,6 +66,10 @@ std::string_view quantity_problem(std::string_view text) {
   return bare ? "is ambiguous without a unit, so it is not" : "is not";
 }
 
+std::string format_in_utc(const char* format, Timestamp time) {
+  return absl::FormatTime(format, absl::FromUnixMicros(time.time_since_epoch().count()), absl::UTCTimeZone());
+}
+
 }  // namespace
 
 Seconds parse_duration(std::string_view text) {
@@ -109,23 +112,23 @@ Timestamp now() {
 }
 
 std::string format_timestamp(Timestamp time) {
-  const auto whole = std::chrono::floor<std::chrono::seconds>(time);
-  return fmt::format("{:%Y-%m-%dT%H:%M:%S}.{:06}Z", fmt::gmtime(whole.time_since_epoch().count()),
-                     (time - whole).count());
+  return format_in_utc("%E4Y-%m-%dT%H:%M:%E6SZ", time);
 }
 
 std::string format_timestamp_briefly(Timestamp time) {
-  const std::string exact = format_timestamp(time);
-  return exact.substr(0, exact.find('.')) + "Z";
+  return format_in_utc("%E4Y-%m-%dT%H:%M:%SZ", time);
 }
 
-Timestamp parse_timestamp(const std::string& text) {
-  std::tm fields{};
-  const char* rest = ::strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S.", &fields);
-  const auto microseconds =
-      rest != nullptr ? parse_unsigned(std::string_view(rest).substr(0, 6)) : std::nullopt;
-  if (!microseconds) throw Error(ErrorKind::damaged, "{} is not a time", quote(text));
-  return Timestamp(std::chrono::seconds(::timegm(&fields)) + std::chrono::microseconds(*microseconds));
+std::optional<Timestamp> parse_timestamp(std::string_view text) {
+  const std::string copy(text);
+  absl::Time time;
+  if (!absl::ParseTime(absl::RFC3339_full, copy, &time, nullptr) &&
+      !absl::ParseTime("%Y-%m-%dT%H:%M:%E*S", copy, &time, nullptr))
+    return std::nullopt;
+  // Arithmetic on a time far outside these years would overflow.
+  const absl::civil_year_t year = absl::ToCivilYear(time, absl::UTCTimeZone()).year();
+  if (year < 0 || year > 9999) return std::nullopt;
+  return Timestamp(std::chrono::microseconds(absl::ToUnixMicros(time)));
 }
 
 }  // namespace tonnage

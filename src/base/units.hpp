@@ -3,6 +3,8 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -28,8 +30,11 @@ std::string format_timestamp(Timestamp time);
 // To the second.
 std::string format_timestamp_briefly(Timestamp time);
 
-// The reverse of format_timestamp. Anything else is an ErrorKind::damaged.
-Timestamp parse_timestamp(const std::string& text);
+// Reads RFC 3339, such as "2027-01-02T03:04:05.678+01:00". A time without a zone is in UTC.
+std::optional<Timestamp> parse_timestamp(std::string_view text);
+
+// Hears how far a transfer has come, in bytes of its files. It is called often, and from any thread.
+using ProgressHandler = std::function<void(std::uint64_t done, std::uint64_t total)>;
 
 class Stopwatch {
 public:

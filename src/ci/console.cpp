@@ -1,7 +1,11 @@
 #include "ci/console.hpp"
 
 #include <map>
+#include <memory>
+#include <mutex>
 #include <utility>
+
+#include <fmt/format.h>
 
 #include "base/bytes.hpp"
 #include "base/secrets.hpp"
@@ -14,116 +18,120 @@ namespace {
 
 enum class Cursor { at_line_start, in_output, in_progress_line };
 
-struct Screen {
-  const bool animated = os::is_terminal(os::Stream::err) && os::env("TERM") != "dumb";
-  const bool coloured = animated && !os::env("NO_COLOR");
-  const std::optional<CommandFence> fence =
-      in_github_actions() ? std::optional(CommandFence(random_hex(16))) : std::nullopt;
-  std::mutex mutex;
-  Cursor cursor = Cursor::at_line_start;
-  std::string unfinished_line;  // held back under a fence, which has to see a line whole
-  std::map<Severity, std::size_t> annotation_counts;
+class Console final : public Observer {
+public:
+  void say(std::string_view message) override {
+    write(defuse_commands(mask_secrets(message)) + "\n", Cursor::at_line_start);
+  }
+
+  void warn(std::string_view message) override { say(labelled("warning", yellow, message)); }
+
+  void report_error(std::string_view message, std::string_view hint) override {
+    say(labelled("error", red, message) + (hint.empty() ? "" : "\n" + labelled("hint", cyan, hint)));
+  }
+
+  void annotate(const Annotation& annotation) override {
+    const std::scoped_lock lock(mutex_);
+    if (!fence_ || ++annotation_counts_[annotation.severity] > most_annotations) return;
+    end_output();
+    put(workflow_command(
+            {annotation.severity, mask_secrets(annotation.title), mask_secrets(annotation.message)}),
+        Cursor::at_line_start);
+  }
+
+  void relay(std::string_view output) override {
+    const std::scoped_lock lock(mutex_);
+    if (!output.empty()) return fence_ ? put_whole_lines(output) : put(output, Cursor::in_output);
+  }
+
+  void pass_through(std::string_view output) override {
+    if (!output.empty()) write(output, Cursor::in_output);
+  }
+
+  // On a terminal one line is redrawn. A log gets a new line every few seconds.
+  ProgressHandler track(std::string label) override {
+    const auto erase_line = [this](Transfer* ended) {
+      delete ended;
+      if (animated_) write("", Cursor::at_line_start);
+    };
+    return [this, transfer = std::shared_ptr<Transfer>(new Transfer{std::move(label)}, erase_line)](
+               std::uint64_t done, std::uint64_t total) { show_progress(*transfer, done, total); };
+  }
+
+private:
+  static constexpr int red = 31;
+  static constexpr int yellow = 33;
+  static constexpr int cyan = 36;
+
+  struct Transfer {
+    std::string label;
+    Stopwatch clock;
+    std::mutex mutex;
+    Seconds next_update{0.5};
+  };
+
+  void show_progress(Transfer& transfer, std::uint64_t done, std::uint64_t total) {
+    const std::unique_lock lock(transfer.mutex, std::try_to_lock);
+    const Seconds elapsed = transfer.clock.elapsed();
+    if (!lock || elapsed < transfer.next_update || total == 0) return;
+    transfer.next_update = elapsed + Seconds(animated_ ? 0.1 : 5);
+    const auto rate = static_cast<std::uint64_t>(static_cast<double>(done) / elapsed.count());
+    const std::string text = fmt::format("{}: {}% of {}, {}/s", transfer.label, 100 * done / total,
+                                         format_size(total), format_size(rate));
+    if (!animated_) return say(text);
+    // Wrapping is turned off, so that a narrow terminal still redraws one line.
+    write("\033[?7l" + mask_secrets(text) + "\033[?7h", Cursor::in_progress_line);
+  }
+
+  [[nodiscard]] std::string labelled(std::string_view label, int colour, std::string_view message) const {
+    if (!coloured_) return fmt::format("{}: {}", label, message);
+    return fmt::format("\033[1;{}m{}:\033[0m {}", colour, label, message);
+  }
 
   void write(std::string_view text, Cursor kind) {
-    const std::scoped_lock lock(mutex);
+    const std::scoped_lock lock(mutex_);
     end_output();
     put(text, kind);
   }
 
-  void write_fenced(std::string_view output) {
-    const std::scoped_lock lock(mutex);
-    return fence ? put_whole_lines(output) : put(output, Cursor::in_output);
-  }
-
-  void write(const Annotation& annotation) {
-    const std::scoped_lock lock(mutex);
-    if (!fence || ++annotation_counts[annotation.severity] > most_annotations) return;
-    end_output();
-    put(workflow_command(annotation), Cursor::at_line_start);
-  }
-
-private:
   void put_whole_lines(std::string_view output) {
     constexpr std::size_t longest_held = 64 * kib;
     const std::size_t whole = output.find_last_of("\r\n") + 1;  // 0 without a line end
     if (whole > 0) {
-      unfinished_line += output.substr(0, whole);
-      put(fence->guard(std::exchange(unfinished_line, {})), Cursor::in_output);
+      unfinished_line_ += output.substr(0, whole);
+      put(fence_->guard(std::exchange(unfinished_line_, {})), Cursor::in_output);
     }
-    unfinished_line += output.substr(whole);
-    if (unfinished_line.size() > longest_held) end_output();
+    unfinished_line_ += output.substr(whole);
+    if (unfinished_line_.size() > longest_held) end_output();
   }
 
   void end_output() {
-    if (unfinished_line.empty()) return;
-    put(fence->guard(std::exchange(unfinished_line, {}) + "\n"), Cursor::in_output);
+    if (unfinished_line_.empty()) return;
+    put(fence_->guard(std::exchange(unfinished_line_, {}) + "\n"), Cursor::in_output);
   }
 
   void put(std::string_view text, Cursor kind) {
-    if (cursor == Cursor::in_progress_line) os::write_stream(os::Stream::err, "\r\033[K");
-    if (cursor == Cursor::in_output && kind != Cursor::in_output) os::write_stream(os::Stream::err, "\n");
+    if (cursor_ == Cursor::in_progress_line) os::write_stream(os::Stream::err, "\r\033[K");
+    if (cursor_ == Cursor::in_output && kind != Cursor::in_output) os::write_stream(os::Stream::err, "\n");
     os::write_stream(os::Stream::err, text);
-    cursor = text.empty() || text.ends_with('\n') ? Cursor::at_line_start : kind;
+    cursor_ = text.empty() || text.ends_with('\n') ? Cursor::at_line_start : kind;
   }
+
+  const bool animated_ = os::is_terminal(os::Stream::err) && os::env("TERM") != "dumb";
+  const bool coloured_ = animated_ && !os::env("NO_COLOR");
+  const std::optional<CommandFence> fence_ =
+      in_github_actions() ? std::optional(CommandFence(random_hex(16))) : std::nullopt;
+  std::mutex mutex_;
+  Cursor cursor_ = Cursor::at_line_start;
+  std::string unfinished_line_;  // held back under a fence, which has to see a line whole
+  std::map<Severity, std::size_t> annotation_counts_;
 };
-
-Screen& screen() {
-  static Screen instance;
-  return instance;
-}
-
-std::string labelled(std::string_view label, int colour, std::string_view message) {
-  if (!screen().coloured) return fmt::format("{}: {}", label, message);
-  return fmt::format("\033[1;{}m{}:\033[0m {}", colour, label, message);
-}
 
 }  // namespace
 
-void say(std::string_view message) {
-  screen().write(defuse_commands(mask_secrets(message)) + "\n", Cursor::at_line_start);
-}
-
-void warn(std::string_view message) {
-  constexpr int yellow = 33;
-  say(labelled("warning", yellow, message));
-}
-
-void report_error(std::string_view message, std::string_view hint) {
-  constexpr int red = 31;
-  constexpr int cyan = 36;
-  say(labelled("error", red, message) + (hint.empty() ? "" : "\n" + labelled("hint", cyan, hint)));
-}
-
-void relay(std::string_view output) {
-  if (!output.empty()) screen().write_fenced(output);
-}
-
-void pass_through(std::string_view output) {
-  if (!output.empty()) screen().write(output, Cursor::in_output);
-}
-
-void annotate(const Annotation& annotation) {
-  screen().write({annotation.severity, mask_secrets(annotation.title), mask_secrets(annotation.message)});
-}
-
-ProgressLine::~ProgressLine() {
-  if (screen().animated) screen().write("", Cursor::at_line_start);
-}
-
-void ProgressLine::update(std::uint64_t done, std::uint64_t total) {
-  const std::unique_lock lock(mutex_, std::try_to_lock);
-  const Seconds elapsed = clock_.elapsed();
-  if (!lock || elapsed < next_update_ || total == 0) return;
-  next_update_ = elapsed + Seconds(screen().animated ? 0.1 : 5);
-  const auto rate = static_cast<std::uint64_t>(static_cast<double>(done) / elapsed.count());
-  const std::string text =
-      fmt::format("{}: {}% of {}, {}/s", label_, 100 * done / total, format_size(total), format_size(rate));
-  if (screen().animated) {
-    // With wrapping off, so that a narrow terminal still redraws one line.
-    screen().write("\033[?7l" + mask_secrets(text) + "\033[?7h", Cursor::in_progress_line);
-  } else {
-    say(text);
-  }
+Observer& console() {
+  static Console instance;
+  return instance;
 }
 
 }  // namespace tonnage::ci

@@ -26,10 +26,11 @@ public:
     const store::RunVersions variants = store::find_version(store, name_, wanted(run)).variants;
     const Json versions = accept_versions(store, variants);
     Json baselines = Json::array();
-    for (const store::Series& old : series_to_restart(store, run, !versions.empty())) {
-      const std::vector<store::Sample> baseline = store::accept_series(store, name_, old.runner).baseline();
-      ci::say(fmt::format("{} on {}: the baseline now starts at {}, in run {}", name_, printable(old.runner),
-                          format_duration(baseline.front().seconds), printable(baseline.front().run)));
+    for (const ledger::Series& old : series_to_restart(store, run, !versions.empty())) {
+      const std::vector<ledger::Sample> baseline = ledger::accept_series(store, name_, old.runner).baseline();
+      ci::console().say(fmt::format("{} on {}: the baseline now starts at {}, in run {}", name_,
+                                    printable(old.runner), format_duration(baseline.front().seconds),
+                                    printable(baseline.front().run)));
       baselines.push_back(
           {{"runner", old.runner}, {"run", baseline.front().run}, {"seconds", baseline.front().seconds}});
     }
@@ -54,9 +55,9 @@ private:
     for (store::StoredVersion version : variants) {
       if (version.header.is_good()) continue;
       store::accept_version(store, version);
-      ci::say(printable(fmt::format("{} of run {} is now good, although {}", version.header.name,
-                                    version.header.provenance.run,
-                                    std::exchange(version.header.failed_budget, ""))));
+      ci::console().say(printable(fmt::format("{} of run {} is now good, although {}", version.header.name,
+                                              version.header.provenance.run,
+                                              std::exchange(version.header.failed_budget, ""))));
       accepted.emplace_back(version);
     }
     return accepted;
@@ -64,15 +65,15 @@ private:
 
   // A baseline that starts afresh finds no regression for a while, so a class whose export was failed goes
   // first.
-  [[nodiscard]] std::vector<store::Series> series_to_restart(const store::Store& store,
-                                                             const std::optional<std::string>& run,
-                                                             bool may_have_none) const {
-    std::vector<store::Series> all =
-        may_have_none ? store::list_series(store, name_) : store::require_series(store, name_, runner_);
-    std::erase_if(all, [&](const store::Series& series) {
+  [[nodiscard]] std::vector<ledger::Series> series_to_restart(const store::Store& store,
+                                                              const std::optional<std::string>& run,
+                                                              bool may_have_none) const {
+    std::vector<ledger::Series> all =
+        may_have_none ? ledger::list_series(store, name_) : ledger::require_series(store, name_, runner_);
+    std::erase_if(all, [&](const ledger::Series& series) {
       return (!runner_.empty() && series.runner != runner_) || (run && series.samples.back().run != run);
     });
-    const auto was_failed = [](const store::Series& series) { return series.samples.back().rejected; };
+    const auto was_failed = [](const ledger::Series& series) { return series.samples.back().rejected; };
     if (std::ranges::any_of(all, was_failed)) std::erase_if(all, std::not_fn(was_failed));
     return all;
   }

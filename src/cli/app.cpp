@@ -98,7 +98,7 @@ Reply parse_and_run(Arguments arguments, GlobalOptions& options) {
 }
 
 Reply failure_reply(int exit_code, const std::string& message, const std::string& hint = "") {
-  ci::report_error(message, hint);
+  ci::console().report_error(message, hint);
   return {.json = {{"error", {{"message", mask_secrets(message)}, {"hint", mask_secrets(hint)}}}},
           .exit_code = exit_code};
 }
@@ -131,7 +131,7 @@ int run_program(std::vector<std::string> arguments) {
   const bool is_written =
       os::write_stream(os::Stream::out, defuse_commands(reply.text)) && os::flush_stream(os::Stream::out);
   if (!is_written && errno != EPIPE) {
-    ci::report_error(os::system_error("write to", "standard output").what());
+    ci::console().report_error(os::system_error("write to", "standard output").what());
     return std::max(reply.exit_code, static_cast<int>(ErrorKind::failed));
   }
   return reply.exit_code;

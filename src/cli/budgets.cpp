@@ -18,19 +18,19 @@ struct Suggestion {
   std::map<std::string, double> metrics;
 };
 
-Suggestion suggest_budget(const std::vector<store::Sample>& baseline, const matrix::Buffer& buffer) {
+Suggestion suggest_budget(const std::vector<ledger::Sample>& baseline, const matrix::Buffer& buffer) {
   const auto in_units_of = [&](std::string_view measure, double unit) {
-    return static_cast<std::uint64_t>(std::ceil(*pipeline::suggest_limit(baseline, measure, buffer) / unit));
+    return static_cast<std::uint64_t>(std::ceil(*runner::suggest_limit(baseline, measure, buffer) / unit));
   };
   Suggestion budget{Seconds(in_units_of(matrix::time_measure, 1)), in_units_of(matrix::memory_measure, mib),
                     in_units_of(matrix::size_measure, 1000)};
   for (const auto& [name, value] : baseline.back().metrics)
-    budget.metrics[name] = *pipeline::suggest_limit(baseline, name, buffer);
+    budget.metrics[name] = *runner::suggest_limit(baseline, name, buffer);
   return budget;
 }
 
 // JSON's strings are YAML's too.
-std::string override_line(const store::Series& series, const Suggestion& budget) {
+std::string override_line(const ledger::Series& series, const Suggestion& budget) {
   const auto text = [](const std::string& value) { return report::inert_json(value); };
   std::vector<std::string> metrics;
   metrics.reserve(budget.metrics.size());
@@ -42,7 +42,7 @@ std::string override_line(const store::Series& series, const Suggestion& budget)
       budget.memory_mib, budget.size_kb, metrics.empty() ? "" : ", metrics: {" + join(metrics, ", ") + "}");
 }
 
-std::string time_command_line(const store::Series& series, const Suggestion& budget) {
+std::string time_command_line(const ledger::Series& series, const Suggestion& budget) {
   std::string line = fmt::format("# on {}: tonnage time {} --budget {} --memory {}MiB", series.runner,
                                  shell_word(series.name), format_duration(budget.time), budget.memory_mib);
   for (const auto& [name, limit] : budget.metrics)
@@ -67,8 +67,8 @@ public:
     Json budgets = Json::array();
     std::string overrides;
     std::string comments;
-    for (const store::Series& series : store::require_series(session.store(), std::nullopt, runner_)) {
-      const std::vector<store::Sample> baseline = series.baseline();
+    for (const ledger::Series& series : ledger::require_series(session.store(), std::nullopt, runner_)) {
+      const std::vector<ledger::Sample> baseline = series.baseline();
       if (baseline.empty()) {
         comments += printable(fmt::format(
                         "# on {}: every export of {} was over budget; `tonnage accept` starts its baseline",
@@ -100,7 +100,7 @@ public:
   }
 
 private:
-  matrix::Buffer buffer_of(Session& session, const store::Series& series) {
+  matrix::Buffer buffer_of(Session& session, const ledger::Series& series) {
     if (series.model.empty() || !session.project() || session.project()->configs.empty()) return {};
     const auto [of_class, is_new] = buffers_.try_emplace(series.runner);
     if (is_new) {

@@ -53,10 +53,10 @@ void check_requirements(Checklist& checks, const std::vector<matrix::Cell>& cell
   std::map<std::string, std::vector<std::string>> programs;
   std::map<std::string, std::vector<std::string>> variables;
   for (const matrix::Cell& cell : cells) {
-    const std::vector<std::string> unset = pipeline::missing_variables(cell);
+    const std::vector<std::string> unset = runner::missing_variables(cell);
     for (const std::string& name : unset) variables[name].push_back(cell.name);
     if (!unset.empty()) continue;
-    for (const std::string& name : pipeline::missing_programs(cell, directory))
+    for (const std::string& name : runner::missing_programs(cell, directory))
       programs[name].push_back(cell.name);
   }
   for (const auto& [name, needing] : programs) {
@@ -82,14 +82,14 @@ void check_rights(Checklist& checks, const store::Store& store) {
 }
 
 std::string describe_disk(const os::Path& directory,
-                          const std::map<std::string, store::Standing>& standings) {
+                          const std::map<std::string, ledger::LastResult>& last_results) {
   if (!os::is_writable(directory)) {
     throw Error(ErrorKind::failed, "{} cannot be written, and outputs and logs go there",
                 quote(directory.native()))
         .with_hint("set TONNAGE_STATE_DIR to a directory that can");
   }
   const std::uint64_t available = os::free_space(directory);
-  for (const auto& [name, last] : standings) {
+  for (const auto& [name, last] : last_results) {
     if (last.bytes <= available) continue;
     throw Error(ErrorKind::failed, "{} free, and {} last wrote {}", format_size(available), name,
                 format_size(last.bytes));
@@ -119,17 +119,17 @@ public:
     if (!readable) return checks.reply();
     if (!cells.empty()) check_requirements(checks, cells, session.project()->directory);
 
-    std::map<std::string, store::Standing> standings;
+    std::map<std::string, ledger::LastResult> last_results;
     checks.attempt("credentials",
                    [&] { return backend::open(session.store_location())->credential_source().description; });
     const bool reachable = checks.attempt("store", [&] {
       const store::Store& store = session.store();
-      standings = store::read_standings(store, matrix::names_of(cells));
+      last_results = ledger::read_last_results(store, matrix::names_of(cells));
       return fmt::format("{}, as scope {}{}", printable(store.location()), store.scope(),
                          store.exists() ? "" : "; the first write creates it");
     });
     if (reachable) check_rights(checks, session.store());
-    checks.attempt("disk", [&] { return describe_disk(session.state_directory(), standings); });
+    checks.attempt("disk", [&] { return describe_disk(session.state_directory(), last_results); });
     return checks.reply();
   }
 

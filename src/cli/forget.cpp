@@ -25,18 +25,19 @@ public:
     const std::size_t dropped = forgotten.dropped.size() + forgotten.unreadable_dropped;
     if (dropped == 0 && forgotten.pinned.empty() && !forgotten.kept_as_latest) {
       // Says more where the name itself is unknown.
-      std::ignore = store::require_any_variant(store, name_, {});
+      std::ignore = ledger::require_any_variant(store, name_, {});
       throw Error(ErrorKind::not_found, "the scope {} has no version of {}{}", store.scope(), quote(name_),
                   run ? " from run " + *run : "")
           .with_hint("`tonnage list --all` shows each version's run and scope");
     }
     for (const store::RootHeader& header : forgotten.pinned) {
-      ci::say(
+      ci::console().say(
           fmt::format("the version of run {} stays, because it is pinned", printable(header.provenance.run)));
     }
     if (forgotten.kept_as_latest)
-      ci::say("this run's version stays, because it is main's latest, or its newest good one");
-    ci::say(fmt::format("forgot {} of {} in scope {}", count_of(dropped, "version"), name_, store.scope()));
+      ci::console().say("this run's version stays, because it is main's latest, or its newest good one");
+    ci::console().say(
+        fmt::format("forgot {} of {} in scope {}", count_of(dropped, "version"), name_, store.scope()));
     return {.json = {{"name", name_},
                      {"scope", store.scope()},
                      {"forgotten", dropped},

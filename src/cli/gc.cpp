@@ -52,12 +52,12 @@ public:
     if (!grace_.empty()) retention_.grace = parse_duration(grace_);
     const store::Store& store = session.store();
     // Without the marker there is no telling whose objects these are, or in what format.
-    if (!store.exists()) throw store::no_such_store(store);
+    if (!store.exists()) throw ledger::no_such_store(store);
 
-    ci::ProgressLine line("rewriting packs");
+    const ProgressHandler on_progress = ci::console().track("rewriting packs");
     const store::gc::Collected collected = collect(
-        store, retention_, dry_run_ ? store::gc::Mode::dry_run : store::gc::Mode::collect, line.handler());
-    for (const std::string& warning : collected.warnings) ci::warn(printable(warning));
+        store, retention_, dry_run_ ? store::gc::Mode::dry_run : store::gc::Mode::collect, on_progress);
+    for (const std::string& warning : collected.warnings) ci::console().warn(printable(warning));
     return {describe_collection(collected, dry_run_),
             {{"dry_run", dry_run_},
              {"expired", collected.expired},

@@ -7,7 +7,7 @@
 namespace tonnage::cli {
 namespace {
 
-std::string sample_table(const store::Series& series, std::size_t first_shown) {
+std::string sample_table(const ledger::Series& series, std::size_t first_shown) {
   using report::Align;
   report::Table table({{"finished"},
                        {"run"},
@@ -18,7 +18,7 @@ std::string sample_table(const store::Series& series, std::size_t first_shown) {
                        {"size", Align::right},
                        {"note"}});
   for (std::size_t i = first_shown; i < series.samples.size(); ++i) {
-    const store::Sample& sample = series.samples[i];
+    const ledger::Sample& sample = series.samples[i];
     const std::string note = i < series.baseline_start() ? "before the baseline" : "";
     table.add_row({format_timestamp_briefly(sample.time), sample.run, abbreviate(sample.commit),
                    format_duration(sample.seconds), format_duration(sample.cpu_seconds),
@@ -36,13 +36,13 @@ public:
     argument("NAME", name_, "A cell, or a name given to `time`");
     option("--runner", runner_, "CLASS", "Only this runner class");
     option("--last", last_, "N", "How many to show for each runner class; 20 by default")
-        .check(CLI::Range(std::size_t{1}, store::Series::most_samples));
+        .check(CLI::Range(std::size_t{1}, ledger::Series::most_samples));
   }
 
   Reply run(Session& session) override {
     Reply reply{.json = {{"name", name_}, {"series", Json::array()}}};
-    for (store::Series& series : store::require_series(session.store(), name_, runner_)) {
-      const auto creep = pipeline::describe_creep(series.baseline());
+    for (ledger::Series& series : ledger::require_series(session.store(), name_, runner_)) {
+      const auto creep = runner::describe_creep(series.baseline());
       const std::size_t first_shown = series.samples.size() - std::min(last_, series.samples.size());
       reply.text +=
           fmt::format("{}{} on {}\n{}{}", reply.text.empty() ? "" : "\n", name_, printable(series.runner),

@@ -51,8 +51,8 @@ public:
     const os::File created = os::File::create(file);
     created.write_at(0, bytes_of(starter_config));
     created.flush();
-    ci::say(fmt::format("wrote {}; put your export command in it, and add .tonnage/ to .gitignore",
-                        file.native()));
+    ci::console().say(fmt::format("wrote {}; put your export command in it, and add .tonnage/ to .gitignore",
+                                  file.native()));
     return {.json = {{"file", file}}};
   }
 };

@@ -37,7 +37,7 @@ private:
       return find_sharing(session.store(), subject);
     } catch (const Error& error) {
       if (subject.root() != nullptr) throw;
-      ci::warn(fmt::format("sharing with stored artifacts is not shown: {}", error.what()));
+      ci::console().warn(fmt::format("sharing with stored artifacts is not shown: {}", error.what()));
       return {};
     }
   }

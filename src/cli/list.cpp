@@ -11,20 +11,20 @@ namespace tonnage::cli {
 namespace {
 
 struct ListedRun {
-  store::RunStart start;
+  ledger::RunStart start;
   std::string scope;
 };
 
 // Those on the timeline, and those that only pushed. The newest first.
 std::vector<ListedRun> list_runs(const store::Store& store, const store::Listing& listing, std::size_t most) {
-  std::map<std::pair<std::string, std::string>, store::RunStart> by_scope_and_id;
+  std::map<std::pair<std::string, std::string>, ledger::RunStart> by_scope_and_id;
   for (const std::string& scope : store.readable_scopes()) {
-    for (const store::RunStart& start : store::recent_runs(store, scope, most))
+    for (const ledger::RunStart& start : ledger::recent_runs(store, scope, most))
       by_scope_and_id[{scope, start.run}] = start;
   }
   for (const auto& [address, header] : listing.artifacts) {
     by_scope_and_id.emplace(std::pair(address.scope, header.provenance.run),
-                            store::start_of(header.provenance));
+                            ledger::start_of(header.provenance));
   }
   std::vector<ListedRun> runs;
   runs.reserve(by_scope_and_id.size());
@@ -49,15 +49,15 @@ public:
     const auto only_run = session.named_run();
     store::Listing listing = all_ ? store::list_all_versions(store, only_run)
                                   : store::list_chosen_versions(store, {session.identity(), only_run});
-    for (const std::string& damage : listing.damage) ci::report_error(damage);
+    for (const std::string& damage : listing.damage) ci::console().report_error(damage);
     if (!store.exists() && listing.artifacts.empty() && list_runs(store, listing, 1).empty())
-      throw store::no_such_store(store);
+      throw ledger::no_such_store(store);
     std::erase_if(listing.artifacts,
                   [&](const auto& artifact) { return !os::glob_matches(glob_, artifact.header.name); });
     std::vector<ListedRun> runs = list_runs(store, listing, all_ || only_run ? SIZE_MAX : recent_run_count);
     std::erase_if(runs, [&](const ListedRun& run) { return only_run && run.start.run != only_run; });
-    if (only_run && runs.empty()) throw store::no_such_run(store, *only_run);
-    if (listing.artifacts.empty()) ci::say("no artifacts");
+    if (only_run && runs.empty()) throw ledger::no_such_run(store, *only_run);
+    if (listing.artifacts.empty()) ci::console().say("no artifacts");
 
     Reply reply{.json = {{"artifacts", listing.artifacts}, {"runs", Json::array()}}};
     report::Table artifact_table({{"artifact"},

@@ -27,9 +27,9 @@ public:
         fmt::format("{} of run {}, scope {}", header.name, printable(run), store.scope());
     if (std::ranges::all_of(variants,
                             [&](const auto& variant) { return variant.header.pinned == pinned_; })) {
-      ci::say(version + (pinned_ ? ", was pinned already" : ", was not pinned"));
+      ci::console().say(version + (pinned_ ? ", was pinned already" : ", was not pinned"));
     } else {
-      ci::say((pinned_ ? "pinned " : "unpinned ") + version);
+      ci::console().say((pinned_ ? "pinned " : "unpinned ") + version);
     }
     return {.json = {{"name", header.name}, {"run", run}, {"scope", store.scope()}, {"pinned", pinned_}}};
   }

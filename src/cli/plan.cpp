@@ -17,7 +17,7 @@ namespace {
 // By cell name, counted from 1.
 using ShardNumbers = std::map<std::string, std::size_t>;
 
-ShardNumbers number_shards(const store::Split& split) {
+ShardNumbers number_shards(const ledger::Split& split) {
   ShardNumbers shard_of;
   for (std::size_t shard = 0; shard < split.size(); ++shard) {
     for (const std::string& name : split[shard]) shard_of[name] = shard + 1;
@@ -30,41 +30,41 @@ void warn_of_unknown_runner_classes(Session& session, const std::string& own_cla
   const matrix::Project& project = session.require_project();
   if (matrix::find_unknown_runner_classes(project, {own_class}).empty()) return;
   const auto history =
-      store::unless_damaged([&] { return store::list_series(session.store(), std::nullopt); });
+      store::unless_damaged([&] { return ledger::list_series(session.store(), std::nullopt); });
   if (history.empty()) return;
   std::set<std::string> known = {own_class};
-  for (const store::Series& series : history) known.insert(series.runner);
+  for (const ledger::Series& series : history) known.insert(series.runner);
   for (const std::string& warning :
        matrix::find_unknown_runner_classes(project, {known.begin(), known.end()}))
-    ci::warn(warning);
+    ci::console().warn(warning);
 }
 
 // A planner often has no credentials, and its plan is still good without the store.
 void consult_store(Session& session, const std::string& runner_class, const std::vector<matrix::Cell>& cells,
-                   store::Split& split) {
+                   ledger::Split& split) {
   try {
     if (session.known_run()) {
       store::Provenance provenance = session.provenance();
-      pipeline::open_run(session.store(), provenance, session.identity().author);
-      pipeline::declare_cells(session.store(), provenance, cells);
+      runner::open_run(session.store(), provenance, session.identity().author);
+      runner::declare_cells(session.store(), provenance, cells);
       warn_of_unknown_runner_classes(session, runner_class);
     }
     if (!split.empty())
-      split = pipeline::split_cells(session.store(), session.known_run(), cells, split.size());
+      split = runner::split_cells(session.store(), session.known_run(), cells, split.size());
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::usage) throw;
-    ci::warn(fmt::format("this plan is made without the store, so `summary` will not know of it: {}",
-                         error.what()));
+    ci::console().warn(fmt::format(
+        "this plan is made without the store, so `summary` will not know of it: {}", error.what()));
   }
 }
 
 void keep_only_stored(Session& session, std::vector<matrix::Cell>& cells) {
-  const store::RunReport found =
-      store::require_run({&session.store()}, session.known_run(), session.identity().author);
+  const ledger::RunReport found =
+      ledger::require_run({&session.store()}, session.known_run(), session.identity().author);
   if (!found.damage.empty())
     throw Error(ErrorKind::damaged, "cannot tell which cells are stored: {}", found.damage.front());
   std::set<std::string> stored;
-  for (const store::Record& record : found.cells) {
+  for (const ledger::Record& record : found.cells) {
     if (record.exported() && record.stored) stored.insert(record.name);
   }
   std::erase_if(cells, [&](const matrix::Cell& cell) { return !stored.contains(cell.name); });
@@ -158,7 +158,8 @@ public:
     if (only_stored_) keep_only_stored(session, cells);
     const std::size_t job_count = std::ranges::count(cells, false, &matrix::Cell::is_skipped);
     const std::size_t shard_count = max_jobs_ > 0 && job_count > max_jobs_ ? max_jobs_ : shard_count_;
-    store::Split split = shard_count > 0 ? matrix::split_into_shards(cells, shard_count, {}) : store::Split();
+    ledger::Split split =
+        shard_count > 0 ? matrix::split_into_shards(cells, shard_count, {}) : ledger::Split();
     if (!only_stored_) consult_store(session, runner_class, cells, split);
     const ShardNumbers shard_of = number_shards(split);
 
@@ -172,14 +173,14 @@ public:
                                   count_of(cells.size(), "cell"), skipped.size())};
     }
     for (const matrix::Cell& cell : skipped)
-      ci::say(fmt::format("{}: skipped: {}", cell.name, printable(cell.settings.skip)));
+      ci::console().say(fmt::format("{}: skipped: {}", cell.name, printable(cell.settings.skip)));
     if (format_ == "names")
       return {.text =
                   fmt::format("{}{}", fmt::join(matrix::names_of(cells), "\n"), cells.empty() ? "" : "\n")};
     const Json github = github_matrix(cells, shard_of, shard_count);
     if (constexpr std::size_t most_jobs = 256; github["include"].size() > most_jobs) {
-      ci::warn(fmt::format("GitHub runs at most {0} jobs in a matrix; group the cells with --max-jobs {0}",
-                           most_jobs));
+      ci::console().warn(fmt::format(
+          "GitHub runs at most {0} jobs in a matrix; group the cells with --max-jobs {0}", most_jobs));
     }
     return {.text = report::inert_json(github) + "\n"};
   }

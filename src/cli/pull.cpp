@@ -23,12 +23,12 @@ public:
     if (directory_.empty()) throw Error(ErrorKind::usage, "the directory's name is empty");
     for (const std::string& seed : seeds_) {
       // A CI cache that has not been filled yet is no reason to fail.
-      if (!os::info(seed)) ci::warn(fmt::format("the seed {} does not exist", quote(seed)));
+      if (!os::info(seed)) ci::console().warn(fmt::format("the seed {} does not exist", quote(seed)));
     }
     const store::Store& store = session.store();
     const store::Root root = require_referenced(session, name_, Purpose::use);
-    const store::Pulled pulled =
-        pipeline::pull_and_tell(store, root, directory_, {only_, {seeds_.begin(), seeds_.end()}}, {});
+    const store::Pulled pulled = runner::pull_and_report(ci::console(), store, root, directory_,
+                                                         {only_, {seeds_.begin(), seeds_.end()}}, {});
     Reply reply{.json = describe_version(root)};
     reply.json.update({{"files", pulled.files},
                        {"bytes", pulled.bytes},

@@ -25,14 +25,16 @@ public:
     const store::Source source =
         inspect::list_with_data_files(path_, {.excluded_directories = session.own_directories()});
     if (!std::filesystem::is_directory(path_) && source.files.size() > 1)
-      ci::say(fmt::format("{} keeps its weights in other files, which are stored with it", quote(path_)));
+      ci::console().say(
+          fmt::format("{} keeps its weights in other files, which are stored with it", quote(path_)));
     for (const inspect::DataFileUse& use : inspect::find_data_files(source)) {
-      if (!use.is_met_by(source.tree)) ci::warn(use.describe() + ", which is not there, or is cut short");
+      if (!use.is_met_by(source.tree))
+        ci::console().warn(use.describe() + ", which is not there, or is cut short");
     }
     const store::Provenance provenance = session.provenance();
     store::Store& store = session.store();
     store.prepare_for_writing();
-    const store::Pushed pushed = pipeline::push_and_tell(store,
+    const store::Pushed pushed = runner::push_and_report(ci::console(), store,
                                                          {.name = name_,
                                                           .provenance = provenance,
                                                           .writer = session.identity(),

@@ -37,13 +37,13 @@ void tell_of_passed_over(const std::vector<store::PassedOver>& passed_over) {
   constexpr std::size_t most_told = 5;
   for (const auto& [version, reason] :
        std::span(passed_over).first(std::min(passed_over.size(), most_told))) {
-    ci::say(
+    ci::console().say(
         printable(fmt::format("note: passing over {} of run {}, scope {}, because {}", version.header.name,
                               version.header.provenance.run, version.address.scope, reason)));
   }
   if (passed_over.size() > most_told)
-    ci::say(fmt::format("note: and over {} more, which `tonnage list --all` shows",
-                        passed_over.size() - most_told));
+    ci::console().say(fmt::format("note: and over {} more, which `tonnage list --all` shows",
+                                  passed_over.size() - most_told));
 }
 
 }  // namespace
@@ -58,24 +58,24 @@ store::Found find_referenced(Session& session, const std::string& text, Purpose 
   } else if (!reference.empty() && reference != "previous") {
     wanted.run = reference;
   }
-  store::Found found = store::require_any_variant(store, name, wanted);
+  store::Found found = ledger::require_any_variant(store, name, wanted);
   if (reference == "previous") found = require_previous(store, found, wanted.reader);
   tell_of_passed_over(found.passed_over);
   return found;
 }
 
 store::Root require_referenced(Session& session, const std::string& text, Purpose purpose) {
-  store::Root root = store::require_one_variant(find_referenced(session, text, purpose));
+  store::Root root = ledger::require_one_variant(find_referenced(session, text, purpose));
   const store::RootHeader& header = root.header;
   const store::Identity reader = session.identity();
   if (purpose == Purpose::use && !header.writer.runner.empty() && header.writer.family() != reader.family()) {
-    ci::say(
+    ci::console().say(
         printable(fmt::format("note: run {} has no {} from {}, so this one is from {}", header.provenance.run,
                               header.name, quote(reader.family()), quote(header.writer.family()))));
   }
   if (purpose == Purpose::use && !header.is_good()) {
-    ci::warn(printable(fmt::format("{} of run {} failed a budget: {}", header.name, header.provenance.run,
-                                   header.failed_budget)));
+    ci::console().warn(printable(fmt::format("{} of run {} failed a budget: {}", header.name,
+                                             header.provenance.run, header.failed_budget)));
   }
   return root;
 }

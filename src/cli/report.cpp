@@ -22,16 +22,16 @@ public:
   Reply run(Session& session) override {
     for (const std::string& setting : price_settings_) prices_.set(setting);
     if (output_ == "-") throw Error(ErrorKind::usage, "the page goes to a file, not to standard output");
-    const pipeline::FilePlace place = pipeline::open_file_place(output_);
+    const share::FilePlace place = share::open_file_place(output_);
     const auto [summary, stores] = gather(session);
     report::Background background = read_background(summary, stores);
-    for (const std::string& problem : background.problems) ci::warn(problem);
+    for (const std::string& problem : background.problems) ci::console().warn(problem);
     background.problems.insert(background.problems.end(), summary.damage.begin(), summary.damage.end());
     const auto usage = report::Usage::of(summary.cells, background.stored_bytes);
     const std::string page = as_page(summary, background, usage, prices_);
     place.parent->put(place.name, bytes_of(page), backend::Durability::required);
-    ci::say(fmt::format("wrote {} ({}) for run {}: {}", printable(output_), format_size(page.size()),
-                        printable(summary.run), summary.headline()));
+    ci::console().say(fmt::format("wrote {} ({}) for run {}: {}", printable(output_),
+                                  format_size(page.size()), printable(summary.run), summary.headline()));
     return {.json = {{"run", summary.run},
                      {"output", output_},
                      {"usage", usage},

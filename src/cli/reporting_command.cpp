@@ -17,11 +17,12 @@ ReportingCommand::ReportingCommand(CLI::App& app, const std::string& name, const
 ReportingCommand::Gathered ReportingCommand::gather(Session& session) {
   std::vector<const store::Store*> stores = {&session.store()};
   for (const std::string& location : merged_locations_) {
-    stores.push_back(&merged_.emplace_back(backend::open(location), location, session.scope_for(location)));
-    if (!merged_.back().exists()) throw store::no_such_store(merged_.back());
+    const std::shared_ptr<backend::Backend> backend = backend::open(location);
+    stores.push_back(&merged_.emplace_back(backend, location, session.scope_for(*backend)));
+    if (!merged_.back().exists()) throw ledger::no_such_store(merged_.back());
   }
-  store::RunReport found = store::require_run(stores, session.known_run(), session.identity().author);
-  for (const std::string& damage : found.damage) ci::warn(damage);
+  ledger::RunReport found = ledger::require_run(stores, session.known_run(), session.identity().author);
+  for (const std::string& damage : found.damage) ci::console().warn(damage);
   return {{std::move(found.run), std::move(found.cells), std::move(found.damage)}, std::move(stores)};
 }
 

@@ -32,30 +32,30 @@ public:
 
   Reply run(Session& session) override {
     const std::optional<matrix::Shard> shard = read_shard(session);
-    pipeline::Context shared = context(session, session.require_project().directory);
+    runner::Context shared = context(session, session.require_project().directory);
     std::vector<matrix::Cell> cells = session.cells(filter_, shared.runner.name);
     for (matrix::Cell& cell : cells) {
       apply_flags(cell.settings);
       cell.settings.upload = cell.settings.upload && !no_upload_;
     }
-    const pipeline::RunOptions options = run_options(session, shared);
+    const runner::RunOptions options = run_options(session, shared);
 
     store::Store& store = session.store();
     session.pass_on_options("TONNAGE_STORE", store.location());
-    pipeline::open_run(store, shared.provenance, shared.writer.author);
+    runner::open_run(store, shared.provenance, shared.writer.author);
     if (shard) {
       // All of them, so that a shard whose runner never starts still shows.
-      pipeline::declare_cells(store, shared.provenance, cells);
-      const store::Split split = pipeline::split_cells(store, shared.provenance.run, cells, shard->count);
+      runner::declare_cells(store, shared.provenance, cells);
+      const ledger::Split split = runner::split_cells(store, shared.provenance.run, cells, shard->count);
       std::erase_if(cells,
                     [&](const matrix::Cell& cell) { return !contains(split[shard->number - 1], cell.name); });
     }
-    pipeline::declare_cells(store, shared.provenance, cells, shared.runner);
-    ci::say(fmt::format("run {}, attempt {}, scope {}: {}, store {}", shared.provenance.run,
-                        shared.provenance.attempt, store.scope(), count_of(cells.size(), "cell"),
-                        printable(store.location())));
+    runner::declare_cells(store, shared.provenance, cells, shared.runner);
+    ci::console().say(fmt::format("run {}, attempt {}, scope {}: {}, store {}", shared.provenance.run,
+                                  shared.provenance.attempt, store.scope(), count_of(cells.size(), "cell"),
+                                  printable(store.location())));
 
-    auto [records, store_error] = pipeline::run_cells(cells, store, shared, options);
+    auto [records, store_error] = runner::run_cells(cells, store, shared, options);
     const report::Summary summary{shared.provenance.run, std::move(records)};
     Reply reply{as_text(summary), as_json(summary), summary.exit_code()};
     reply.json["scope"] = store.scope();
@@ -74,15 +74,15 @@ private:
     return shard;
   }
 
-  pipeline::RunOptions run_options(Session& session, const pipeline::Context& shared) const {
+  runner::RunOptions run_options(Session& session, const runner::Context& shared) const {
     const matrix::Project& project = session.require_project();
-    pipeline::RunOptions options{.directory = project.directory,
-                                 .config_place = ci::place_in_repository(project.file),
-                                 .secrets = project.secrets,
-                                 .state_directory = session.state_directory(),
-                                 .jobs = jobs_,
-                                 .force = force_ || check_determinism_,
-                                 .check_determinism = check_determinism_};
+    runner::RunOptions options{.directory = project.directory,
+                               .config_place = ci::place_in_repository(project.file),
+                               .secrets = project.secrets,
+                               .state_directory = session.state_directory(),
+                               .jobs = jobs_,
+                               .force = force_ || check_determinism_,
+                               .check_determinism = check_determinism_};
     options.jobs_memory = jobs_memory_.empty() ? os::memory_limit() / 10 * 9 : parse_size(jobs_memory_);
     if (!keep_.empty()) options.keep_directory = keep_;
     if (!session.options().file.empty())
@@ -93,8 +93,8 @@ private:
       if (base) options.base_cells = matrix::expand(*base, shared.runner.name).cells;
     } catch (const Error& error) {
       // This change may be the one that mends it.
-      ci::warn(fmt::format("the base runs this checkout's commands, because its own config is broken: {}",
-                           error.what()));
+      ci::console().warn(fmt::format(
+          "the base runs this checkout's commands, because its own config is broken: {}", error.what()));
     }
     return options;
   }

@@ -55,7 +55,7 @@ bool has_credentials(backend::Backend& backend) {
     return !backend.credential_source().anonymous;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::unreachable) throw;
-    ci::say(fmt::format("note: {}", error.what()));
+    ci::console().say(fmt::format("note: {}", error.what()));
     return false;
   }
 }
@@ -98,7 +98,7 @@ const matrix::Project& Session::require_project() {
 
 std::vector<matrix::Cell> Session::cells(const matrix::Filter& filter, const std::string& runner_class) {
   matrix::Matrix all = matrix::expand(require_project(), runner_class);
-  for (const std::string& warning : all.warnings) ci::warn(warning);
+  for (const std::string& warning : all.warnings) ci::console().warn(warning);
   return matrix::select(std::move(all.cells), filter);
 }
 
@@ -135,18 +135,20 @@ store::Store& Session::store() {
   std::string location = store_location();
   auto backend = backend::open(location);
   if (job_.is_fork && !has_credentials(*backend)) {
-    ci::say(fmt::format("note: this fork has no credentials for {}, so its store is the directory {}",
-                        location, default_store().native()));
+    ci::console().say(
+        fmt::format("note: this fork has no credentials for {}, so its store is the directory {}", location,
+                    default_store().native()));
     location = default_store();
     backend = backend::open(location);
   }
-  return store_.emplace(std::move(backend), location, scope_for(location));
+  const std::string scope = scope_for(*backend);
+  return store_.emplace(std::move(backend), location, scope);
 }
 
-std::string Session::scope_for(const std::string& location) const {
+std::string Session::scope_for(const backend::Backend& backend) const {
   if (!options_.scope.empty()) return options_.scope;
   if (job_.scope) return as_label(*job_.scope);
-  return backend::is_bucket(location) ? std::string(store::local_scope) : std::string(store::main_scope);
+  return std::string(backend.capabilities().is_local ? store::main_scope : store::local_scope);
 }
 
 Json Session::received() const {
@@ -163,8 +165,8 @@ std::optional<std::string> Session::named_run() const {
   return options_.run.empty() ? std::nullopt : known_run();
 }
 
-pipeline::Runner Session::runner() const {
-  return pipeline::Runner::detect(options_.runner);
+runner::Runner Session::runner() const {
+  return runner::Runner::detect(options_.runner);
 }
 
 store::Identity Session::identity() const {

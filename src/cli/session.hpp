@@ -47,7 +47,7 @@ public:
   // Flag, then environment, then file.
   std::string store_location();
   store::Store& store();
-  [[nodiscard]] std::string scope_for(const std::string& location) const;
+  [[nodiscard]] std::string scope_for(const backend::Backend& backend) const;
 
   // What has been read from the store, as fields of the JSON output.
   [[nodiscard]] Json received() const;
@@ -58,7 +58,7 @@ public:
   // The same, but never the CI's.
   [[nodiscard]] std::optional<std::string> named_run() const;
 
-  [[nodiscard]] pipeline::Runner runner() const;
+  [[nodiscard]] runner::Runner runner() const;
   [[nodiscard]] store::Identity identity() const;
 
   // Gives a tonnage that one of our commands starts the store, in `store_variable`, and any run, scope and

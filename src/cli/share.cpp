@@ -1,6 +1,7 @@
 #include "share/share.hpp"
 
 #include "base/text.hpp"
+#include "ci/console.hpp"
 #include "cli/command.hpp"
 #include "cli/references.hpp"
 
@@ -33,7 +34,7 @@ public:
     if (target_.empty()) throw Error(ErrorKind::usage, "the target's name is empty");
     const store::Store& store = session.store();
     const store::Root root = require_referenced(session, name_, Purpose::use);
-    const pipeline::Shared shared = pipeline::share_and_tell(store, root, target_, options_);
+    const share::Shared shared = share::share_and_report(ci::console(), store, root, target_, options_);
     Reply reply{.json = describe_version(root)};
     reply.json.update({{"target", target_}, {"files", shared.files}, {"bytes", shared.bytes}});
     reply.json.update(session.received());
@@ -43,7 +44,7 @@ public:
 private:
   std::string name_;
   std::string target_;
-  pipeline::ShareOptions options_;
+  share::ShareOptions options_;
 };
 
 }  // namespace

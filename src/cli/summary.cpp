@@ -13,18 +13,18 @@ namespace {
 void publish_summary(const report::Summary& summary, const std::string& target) {
   Json document = {{"version", 1}};
   document.update(as_json(summary));
-  const auto place = pipeline::open_place(target);
+  const auto place = share::open_place(target);
   place->put("summary.md", bytes_of(as_markdown(summary)), backend::Durability::required);
   place->put("summary.json", bytes_of(dump(document, 2) + "\n"), backend::Durability::required);
-  ci::say(fmt::format("published summary.md and summary.json in {}", printable(target)));
+  ci::console().say(fmt::format("published summary.md and summary.json in {}", printable(target)));
 }
 
 void tell_github(const report::Summary& summary) {
-  for (const ci::Annotation& annotation : annotations_of(summary)) ci::annotate(annotation);
+  for (const ci::Annotation& annotation : annotations_of(summary)) ci::console().annotate(annotation);
   try {
     ci::append_step_summary([&](std::size_t most_bytes) { return as_markdown(summary, most_bytes); });
   } catch (const Error& error) {
-    ci::warn(fmt::format("the run is not in GitHub's step summary: {}", error.what()));
+    ci::console().warn(fmt::format("the run is not in GitHub's step summary: {}", error.what()));
   }
 }
 

@@ -32,15 +32,15 @@ public:
     if (arguments_.empty())
       throw Error(ErrorKind::usage, "there is no command to time")
           .with_hint("put it after --, as in `tonnage time NAME -- sleep 1`");
-    const pipeline::Context shared = context(session, ".");
+    const runner::Context shared = context(session, ".");
     // Under --json, standard output is for the one object.
-    const pipeline::TimedCommand timed{name_, arguments_, settings(),
-                                       pipeline::log_path(session.state_directory(), name_),
-                                       !session.options().json};
+    const runner::TimedCommand timed{name_, arguments_, settings(),
+                                     runner::log_path(session.state_directory(), name_),
+                                     !session.options().json};
     // A project that the command exports keeps its own store, which may not be the one for timings.
     session.pass_on_options("TONNAGE_DEFAULT_STORE", session.options().store);
-    const store::Record record =
-        pipeline::time_command(timed, shared, [&]() -> store::Store& { return session.store(); });
+    const ledger::Record record =
+        runner::time_command(timed, shared, [&]() -> store::Store& { return session.store(); });
     const report::Summary summary{shared.provenance.run, {record}};
     return {.json = as_json(summary), .exit_code = summary.exit_code()};
   }

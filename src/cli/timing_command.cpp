@@ -1,6 +1,7 @@
 #include "cli/timing_command.hpp"
 
 #include "base/text.hpp"
+#include "ci/console.hpp"
 
 namespace tonnage::cli {
 namespace {
@@ -28,11 +29,12 @@ TimingCommand::TimingCommand(CLI::App& app, const std::string& name, const std::
   flag("--timestamps", timestamps_, "Put the time on each line of output");
 }
 
-pipeline::Context TimingCommand::context(Session& session, const os::Path& directory) const {
-  pipeline::Context context{.provenance = session.provenance(),
-                            .runner = session.runner(),
-                            .writer = session.identity(),
-                            .timestamps = timestamps_};
+runner::Context TimingCommand::context(Session& session, const os::Path& directory) const {
+  runner::Context context{.observer = ci::console(),
+                          .provenance = session.provenance(),
+                          .runner = session.runner(),
+                          .writer = session.identity(),
+                          .timestamps = timestamps_};
   if (session.project()) context.failure_rules = session.project()->failures;
   if (!failure_prefix_.empty()) context.failure_rules.prefix = failure_prefix_;
   if (!base_.empty()) context.base = counterpart_in_base(base_, directory);

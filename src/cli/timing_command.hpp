@@ -15,7 +15,7 @@ public:
 
 protected:
   // `directory` is where the commands run.
-  pipeline::Context context(Session& session, const os::Path& directory) const;
+  runner::Context context(Session& session, const os::Path& directory) const;
 
   // Lets the flags win over the config file.
   void apply_flags(matrix::Settings& settings) const;

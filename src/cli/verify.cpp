@@ -22,15 +22,15 @@ public:
     const store::Store& store = session.store();
     store::Listing listing = store::list_all_versions(store);
     if (!store.exists() && listing.artifacts.empty() && listing.damage.empty())
-      throw store::no_such_store(store);
+      throw ledger::no_such_store(store);
     std::erase_if(listing.artifacts,
                   [&](const auto& artifact) { return !os::glob_matches(glob_, artifact.header.name); });
     if (listing.artifacts.empty() && glob_ != "*")
       throw Error(ErrorKind::not_found, "no artifact matches {}", quote(glob_));
 
-    ci::ProgressLine line("verifying");
+    const ProgressHandler on_progress = ci::console().track("verifying");
     const store::Verified verified = store::verify(
-        store, listing.artifacts, full_ ? store::Depth::full : store::Depth::quick, line.handler());
+        store, listing.artifacts, full_ ? store::Depth::full : store::Depth::quick, on_progress);
     Reply reply{.json = {{"versions", verified.versions},
                          {"damaged", Json::array()},
                          {"unreadable_roots", listing.damage}}};
@@ -53,7 +53,7 @@ public:
       remedies.emplace_back("to mend a version, push the same files under the same name");
     if (!listing.damage.empty())
       remedies.emplace_back("restore a damaged root from a backup, or delete that one object");
-    ci::report_error("the store is damaged", join(remedies, "; "));
+    ci::console().report_error("the store is damaged", join(remedies, "; "));
     reply.exit_code = static_cast<int>(ErrorKind::damaged);
     return reply;
   }

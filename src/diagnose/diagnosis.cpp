@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "os/signals.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::diagnose {
 namespace {
 
 // How shells report that they could not find a program, or that it died of signal N.
@@ -180,7 +180,8 @@ Diagnosis find_cause(const Step& step, const Lines& lines, const matrix::Setting
 
 }  // namespace
 
-Diagnosis diagnose(const Step& step, const matrix::Settings& settings, const matrix::FailureRules& rules) {
+Diagnosis diagnose_step(const Step& step, const matrix::Settings& settings,
+                        const matrix::FailureRules& rules) {
   constexpr std::size_t evidence_lines = 3;
   constexpr std::size_t recorded_lines = 40;
   const Lines lines = visible_lines(step.tail);
@@ -200,4 +201,4 @@ Diagnosis program_not_found(const std::string& phase, const std::string& program
           .identity = printable(program)};
 }
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::diagnose

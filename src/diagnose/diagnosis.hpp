@@ -4,10 +4,22 @@
 #include <string>
 
 #include "diagnose/log_lines.hpp"
+#include "ledger/record.hpp"
 #include "matrix/project.hpp"
-#include "runner/transcript.hpp"
+#include "os/process.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::diagnose {
+
+// One command of a cell, and how it ended.
+struct Step {
+  std::string phase;
+  std::string program;
+  Timestamp started;
+  os::Outcome outcome;
+  ledger::Figures figures;
+  std::string tail;  // of its output
+  bool kernel_killed_for_memory = false;
+};
 
 struct Diagnosis {
   std::string cause;  // such as program_not_found
@@ -23,8 +35,9 @@ struct Diagnosis {
 };
 
 // The user's patterns come before the built-in ones, but after what the operating system reports.
-Diagnosis diagnose(const Step& step, const matrix::Settings& settings, const matrix::FailureRules& rules);
+Diagnosis diagnose_step(const Step& step, const matrix::Settings& settings,
+                        const matrix::FailureRules& rules);
 
 Diagnosis program_not_found(const std::string& phase, const std::string& program);
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::diagnose

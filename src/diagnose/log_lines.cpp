@@ -8,7 +8,7 @@
 #include "base/secrets.hpp"
 #include "base/text.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::diagnose {
 namespace {
 
 constexpr std::size_t longest_shown_line = 500;
@@ -109,4 +109,4 @@ Complaint find_complaint(Lines lines, bool may_be_python) {
   return complaint;
 }
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::diagnose

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace tonnage::pipeline {
+namespace tonnage::diagnose {
 
 using Lines = std::vector<std::string>;
 
@@ -25,4 +25,4 @@ struct Complaint {
 // Earlier output often holds errors that the command got over, and those must not be blamed.
 Complaint find_complaint(Lines lines, bool may_be_python);
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::diagnose

@@ -7,7 +7,7 @@
 #include "base/secrets.hpp"
 #include "base/text.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::diagnose {
 namespace {
 
 struct Blank {
@@ -51,4 +51,4 @@ std::string signature_of(const Diagnosis& diagnosis, const std::string& model, c
   return printable(diagnosis.cause + (text.empty() ? "" : ": " + text.substr(0, longest)));
 }
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::diagnose

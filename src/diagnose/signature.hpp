@@ -5,9 +5,9 @@
 
 #include "diagnose/diagnosis.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::diagnose {
 
 // One line, without times, hashes, temporary paths, numbers, or the cell's own model and config.
 std::string signature_of(const Diagnosis& diagnosis, const std::string& model, const std::string& config);
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::diagnose

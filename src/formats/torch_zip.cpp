@@ -90,21 +90,23 @@ void label_from_config(std::string_view config, const std::string& folder, Membe
   }
 }
 
-std::string below_top_folder(const ZipArchive::Member& member) {
-  return member.path.substr(member.path.find('/') + 1);
-}
-
-// Empty unless the archive is PyTorch's.
-std::optional<MemberLabels> read_member_labels(ZipArchive& archive) {
+// Reads the members that name the tensors, and lists those under data/. Empty unless the archive is
+// PyTorch's.
+std::optional<MemberLabels> read_members(ZipArchive& archive, std::vector<ZipArchive::Member>& data_members) {
+  // Each header may cost a download, and PyTorch starts with its data, so any other zip is soon given up.
+  constexpr std::size_t most_leading_others = 64;
   std::optional<MemberLabels> labels;
   std::uint64_t budget = max_json_table_size;  // for all, since a member may be compressed
-  for (const ZipArchive::Member& member : archive.members()) {
-    const std::string path = below_top_folder(member);
+  for (std::size_t count = 1; auto member = archive.next(); ++count) {
+    if (count > max_tensors) throw Malformed("it has more than {} members", max_tensors);
+    if (count > most_leading_others && !labels && data_members.empty()) break;
+    const std::string& path = member->path.erase(0, member->path.find('/') + 1);  // the top folder
+    if (path.starts_with("data/")) data_members.push_back(*member);
     const bool is_config = path.ends_with("_weights_config.json") || path.ends_with("_constants_config.json");
     if (path != "data.pkl" && path != "archive_format" && !is_config) continue;
     if (!labels) labels.emplace();
-    const std::string contents = archive.read(member, budget);
-    budget -= member.size;
+    const std::string contents = archive.read(*member, budget);
+    budget -= member->size;
     if (path == "data.pkl") label_from_pickle(contents, *labels);
     if (is_config) label_from_config(contents, path.substr(0, path.rfind('/') + 1), *labels);
   }
@@ -115,19 +117,19 @@ std::optional<MemberLabels> read_member_labels(ZipArchive& archive) {
 
 void read_torch_zip(Input& input, TableBuilder& table) {
   ZipArchive archive(input);
-  auto labels = read_member_labels(archive);
+  std::vector<ZipArchive::Member> data_members;
+  auto labels = read_members(archive, data_members);
   if (!labels) return;
-  for (const ZipArchive::Member& member : archive.members()) {
-    const std::string path = below_top_folder(member);
-    if (member.is_compressed || !path.starts_with("data/") || path.ends_with(".json")) continue;
+  for (const ZipArchive::Member& member : data_members) {
+    const std::string& path = member.path;
+    if (member.is_compressed || path.ends_with(".json")) continue;
     if (!labels->contains(path)) labels->emplace(path, Tensor());
-    const std::uint64_t offset = archive.offset_of(member);
     for (auto [label, end] = labels->equal_range(path); label != end; ++label) {
       Tensor tensor = label->second;
       if (tensor.name.empty()) tensor.name = path;
       if (tensor.dtype.empty() || tensor.end() > member.size)
         tensor = {.name = tensor.name, .size = member.size};
-      tensor.offset += offset;
+      tensor.offset += member.offset;
       table.add(std::move(tensor));
     }
   }

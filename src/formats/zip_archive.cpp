@@ -1,54 +1,45 @@
 #include "formats/zip_archive.hpp"
 
-#include <array>
+#include <utility>
 
-#include "formats/table.hpp"
+#include <archive_entry.h>
+
+#include "os/locale.hpp"
 
 namespace tonnage::formats {
 
 ZipArchive::ZipArchive(Input& input) : input_(input) {
-  zlib_filefunc64_def functions{
-      .zopen64_file = [](void* self, const void* /*name*/, int /*mode*/) { return self; },
-      .zread_file = on_read,
-      .ztell64_file = [](void* self, void* /*stream*/) -> ZPOS64_T {
-        return static_cast<ZipArchive*>(self)->position_;
-      },
-      .zseek64_file = on_seek,
-      .zclose_file = [](void* /*self*/, void* /*stream*/) { return 0; },
-      .zerror_file = [](void* /*self*/, void* /*stream*/) { return 1; },
-      .opaque = this,
+  archive_read_support_format_zip_seekable(handle_.get());
+  archive_read_set_seek_callback(handle_.get(), on_seek);
+  const auto on_skip = [](archive* handle, void* self, la_int64_t count) {
+    return on_seek(handle, self, count, SEEK_CUR), count;
   };
-  handle_.reset(unzOpen2_64("", &functions));
-  unz_global_info64 directory{};
-  require(unzGetGlobalInfo64(handle_.get(), &directory) == UNZ_OK);
-  if (directory.number_entry > max_tensors) throw Malformed("it has more than {} members", max_tensors);
-  while (members_.size() < directory.number_entry) {
-    unz_file_info64 info{};
-    std::array<char, 512> path{};
-    require(members_.empty() || unzGoToNextFile(handle_.get()) == UNZ_OK);
-    require(unzGetCurrentFileInfo64(handle_.get(), &info, path.data(), path.size() - 1, nullptr, 0, nullptr,
-                                    0) == UNZ_OK);
-    members_.push_back({path.data(), info.uncompressed_size, info.compression_method != 0});
-    require(unzGetFilePos64(handle_.get(), &members_.back().entry) == UNZ_OK);
-  }
+  // libarchive searches the last 16 KiB for the zip's end record, and would download weights for that.
+  // PyTorch writes no comment after the record, so the search is shown only the last 512 bytes.
+  hidden_size_ = input.size() - std::min<std::uint64_t>(input.size(), 512);
+  require(archive_read_open2(handle_.get(), this, nullptr, on_read, on_skip, nullptr) == ARCHIVE_OK);
+  hidden_size_ = 0;
 }
 
-std::uint64_t ZipArchive::offset_of(const Member& member) {
-  open(member);
-  return unzGetCurrentFileZStreamPos64(handle_.get());
+std::optional<ZipArchive::Member> ZipArchive::next() {
+  archive_entry* header = nullptr;
+  int status = ARCHIVE_OK;
+  os::with_utf8_locale([&] { status = archive_read_next_header(handle_.get(), &header); });
+  if (status == ARCHIVE_EOF) return std::nullopt;
+  require(status >= ARCHIVE_WARN);
+  const char* path = archive_entry_pathname(header);
+  return Member{path != nullptr ? path : "",
+                static_cast<std::uint64_t>(archive_filter_bytes(handle_.get(), 0)),
+                static_cast<std::uint64_t>(archive_entry_size(header)),
+                !std::string_view(archive_format_name(handle_.get())).ends_with("(uncompressed)")};
 }
 
 std::string ZipArchive::read(const Member& member, std::uint64_t limit) {
   if (member.size > limit) throw Malformed("a part of its table is over the limit of {}", format_size(limit));
-  open(member);
+  if (!member.is_compressed) return input_.read(member.offset, member.size, limit);
   std::string contents(member.size, '\0');
-  require(std::cmp_equal(unzReadCurrentFile(handle_.get(), contents.data(), contents.size()), member.size));
+  require(std::cmp_equal(archive_read_data(handle_.get(), contents.data(), contents.size()), member.size));
   return contents;
-}
-
-void ZipArchive::open(const Member& member) {
-  require(unzGoToFilePos64(handle_.get(), &member.entry) == UNZ_OK &&
-          unzOpenCurrentFile(handle_.get()) == UNZ_OK);
 }
 
 void ZipArchive::require(bool succeeded) const {
@@ -56,25 +47,29 @@ void ZipArchive::require(bool succeeded) const {
   if (!succeeded) throw Malformed("its zip directory is missing or broken");
 }
 
-// No exception may cross the library's frames.
-uLong ZipArchive::on_read(void* self, void* /*stream*/, void* into, uLong size) {
-  auto& archive = *static_cast<ZipArchive*>(self);
+// An exception must not cross libarchive's C frames, so it waits for require().
+la_ssize_t ZipArchive::on_read(archive* /*handle*/, void* self, const void** bytes) {
+  auto& zip = *static_cast<ZipArchive*>(self);
+  if (zip.position_ >= zip.input_.size()) return 0;
+  const MutableBytes into = MutableBytes(zip.block_)
+                                .first(std::min(zip.block_.size() - zip.position_ % zip.block_.size(),
+                                                zip.input_.size() - zip.position_));
   try {
-    archive.input_.read_into(archive.position_, {static_cast<std::uint8_t*>(into), size});
+    zip.block_ = {};
+    if (zip.position_ >= zip.hidden_size_) zip.input_.read_into(zip.position_, into);
   } catch (...) {
-    archive.input_failure_ = std::current_exception();
-    return 0;
+    zip.input_failure_ = std::current_exception();
+    return ARCHIVE_FATAL;
   }
-  archive.position_ += size;
-  return size;
+  zip.position_ += into.size();
+  *bytes = into.data();
+  return std::ssize(into);
 }
 
-long ZipArchive::on_seek(void* self, void* /*stream*/, ZPOS64_T offset, int origin) {
-  auto& archive = *static_cast<ZipArchive*>(self);
-  if (origin == ZLIB_FILEFUNC_SEEK_CUR) offset += archive.position_;
-  if (origin == ZLIB_FILEFUNC_SEEK_END) offset += archive.input_.size();
-  archive.position_ = offset;
-  return 0;
+la_int64_t ZipArchive::on_seek(archive* /*handle*/, void* self, la_int64_t offset, int origin) {
+  auto& zip = *static_cast<ZipArchive*>(self);
+  if (origin != SEEK_CUR) zip.position_ = origin == SEEK_END ? zip.input_.size() : 0;
+  return static_cast<la_int64_t>(zip.position_ += offset);
 }
 
 }  // namespace tonnage::formats

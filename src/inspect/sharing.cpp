@@ -23,8 +23,7 @@ void learn_from_hints(const store::Store& store, const Subject& subject, store::
   const std::vector<chunk::Digest> digests = sample.digests();
   std::vector<std::optional<store::ChunkHint>> hints(digests.size());
   store::HintReader reader(store);
-  parallel_for(digests.size(), store.backend().concurrency(),
-               [&](std::size_t i) { hints[i] = reader.read(digests[i]); });
+  store.in_parallel(digests.size(), [&](std::size_t i) { hints[i] = reader.read(digests[i]); });
   for (const auto& hint : hints) {
     if (hint) index.follow(*hint);
   }
@@ -86,7 +85,7 @@ Sharing find_sharing(const store::Store& store, const Subject& subject) {
   const std::vector<store::RootAddress> others = other_versions(store, subject.root());
   Sharing sharing{.sharers = std::vector<Sharer>(others.size())};
   std::mutex mutex;
-  parallel_for(others.size(), store.backend().concurrency(), [&](std::size_t i) {
+  store.in_parallel(others.size(), [&](std::size_t i) {
     const auto other = store::unless_damaged([&] { return store::read_root(store, others[i]); });
     if (!other) return;
     Sharer& sharer = sharing.sharers[i] = {other->header.name, other->header.provenance.run, others[i].scope};

@@ -45,7 +45,7 @@ private:
     std::ranges::for_each(pieces, want);
     if (pieces.front().span.size() <= tiny && ++tiny_misses_ > 2) read_ahead(pieces.back(), want);
     const auto ranges = store::plan_ranges(contents_, std::move(places), {.bridged_gap = tiny});
-    parallel_for(ranges.size(), store_.backend().concurrency(), [&](std::size_t i) {
+    store_.in_parallel(ranges.size(), [&](std::size_t i) {
       store::fetch_range(store_, contents_, ranges[i], [&](store::ChunkPlace place, Bytes plain) {
         std::ranges::copy(plain, chunks_.at(place).begin());
       });

@@ -2,7 +2,7 @@
 
 #include "store/format/document.hpp"
 
-namespace tonnage::store {
+namespace tonnage::ledger {
 namespace {
 
 struct CacheEntry {
@@ -18,12 +18,12 @@ TONNAGE_JSON_FIELDS(CacheEntry, name, root, run, figures)
 std::optional<CachedExport> find_cached_export(const Store& store, const std::string& name,
                                                const InputKey& key) {
   for (const std::string& scope : store.readable_scopes()) {
-    const auto entry = unless_damaged(
+    const auto entry = store::unless_damaged(
         [&] { return read_document<CacheEntry>(store, keys::cache_entry(scope, key.digest)); });
     if (!entry || !keys::is_id(entry->root)) continue;
-    auto root = unless_damaged([&] { return read_root(store, {scope, name, entry->root}); });
+    auto root = store::unless_damaged([&] { return read_root(store, {scope, name, entry->root}); });
     if (root) root->tree.prune_packs();
-    if (root && root->header.state == RootState::committed)
+    if (root && root->header.state == store::RootState::committed)
       return CachedExport{*std::move(root), entry->run, entry->figures};
   }
   return std::nullopt;
@@ -31,15 +31,15 @@ std::optional<CachedExport> find_cached_export(const Store& store, const std::st
 
 std::optional<InputKey> read_last_inputs(const Store& store, const std::string& name) {
   for (const std::string& scope : store.readable_scopes()) {
-    if (auto key =
-            unless_damaged([&] { return read_document<InputKey>(store, keys::last_inputs(scope, name)); }))
+    if (auto key = store::unless_damaged(
+            [&] { return read_document<InputKey>(store, keys::last_inputs(scope, name)); }))
       return key;
   }
   return std::nullopt;
 }
 
-void cache_export(const Store& store, const InputKey& key, const RootAddress& root, const std::string& run,
-                  const Figures& figures) {
+void cache_export(const Store& store, const InputKey& key, const store::RootAddress& root,
+                  const std::string& run, const Figures& figures) {
   CacheEntry entry{root.name, root.id, run, figures};
   mask_secrets_in(entry.figures);
   best_effort([&] {
@@ -48,4 +48,4 @@ void cache_export(const Store& store, const InputKey& key, const RootAddress& ro
   });
 }
 
-}  // namespace tonnage::store
+}  // namespace tonnage::ledger

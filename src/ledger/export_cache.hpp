@@ -8,7 +8,7 @@
 #include "ledger/record.hpp"
 #include "store/format/root.hpp"
 
-namespace tonnage::store {
+namespace tonnage::ledger {
 
 struct InputKey {
   std::string digest;
@@ -18,7 +18,7 @@ struct InputKey {
 TONNAGE_JSON_FIELDS(InputKey, digest, parts)
 
 struct CachedExport {
-  Root root;
+  store::Root root;
   std::string run;  // that really exported it
   Figures figures;
 };
@@ -31,7 +31,7 @@ std::optional<CachedExport> find_cached_export(const Store& store, const std::st
 std::optional<InputKey> read_last_inputs(const Store& store, const std::string& name);
 
 // `root` is in the store's own scope.
-void cache_export(const Store& store, const InputKey& key, const RootAddress& root, const std::string& run,
-                  const Figures& figures);
+void cache_export(const Store& store, const InputKey& key, const store::RootAddress& root,
+                  const std::string& run, const Figures& figures);
 
-}  // namespace tonnage::store
+}  // namespace tonnage::ledger

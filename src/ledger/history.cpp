@@ -6,39 +6,11 @@
 #include "base/text.hpp"
 #include "store/format/document.hpp"
 
-namespace tonnage::store {
+namespace tonnage::ledger {
 namespace {
 
-std::optional<Standing> read_standing(const Store& store, const std::string& name) {
-  return unless_damaged([&] { return read_document<Standing>(store, keys::standing(name)); });
-}
-
-// Parsing is nearly all the cost of reading thousands of series, so the unwanted samples are cut out of the
-// text first. Empty unless the document is whole, and laid out as this version writes it.
-std::optional<Series> parse_window(std::string_view document, Timestamp end, std::size_t most) {
-  // No string can hold this, since its quotes would be escaped.
-  constexpr std::string_view sample_start = R"({"time":")";
-  constexpr std::string_view series_end = "]}";
-  std::string_view fields = intact_fields(document).value_or("");
-  const std::size_t head_size = fields.find(sample_start);
-  if (head_size == std::string_view::npos || !fields.ends_with(series_end)) return std::nullopt;
-  fields.remove_suffix(series_end.size());
-
-  const std::string end_text = format_timestamp(end);  // sorts as times do
-  std::size_t first = fields.size();
-  for (std::size_t count = 0; count < most && first > head_size;) {
-    first = fields.rfind(sample_start, first - 1);
-    if (fields.substr(first + sample_start.size()) < end_text) {
-      ++count;
-    } else {
-      fields = fields.substr(0, first);
-    }
-  }
-  std::string_view window = fields.substr(first);
-  if (window.ends_with(',')) window.remove_suffix(1);
-  const Json parsed = parse_json(fmt::format("{}{}{}", document.substr(0, head_size), window, series_end));
-  return unless_damaged(
-      [&] { return parse_stored("a series", [&] { return std::optional(parsed.get<Series>()); }); });
+std::optional<LastResult> read_last_result(const Store& store, const std::string& name) {
+  return store::unless_damaged([&] { return read_document<LastResult>(store, keys::standing(name)); });
 }
 
 // Whether `earlier` measured the same change, and so raises no limit that accepting `latest` would not.
@@ -80,9 +52,6 @@ Series read_series(const Store& store, const std::string& name, const std::strin
 
 Series read_series_before(const Store& store, const std::string& name, const std::string& runner,
                           Timestamp time, std::size_t most) {
-  const auto object = store.backend().get(keys::series(name, runner));
-  if (!object) return {name, runner};
-  if (auto window = parse_window(object->contents, time, most)) return *std::move(window);
   Series series = read_series(store, name, runner);
   std::erase_if(series.samples, [&](const Sample& sample) { return sample.time >= time; });
   const auto kept = static_cast<std::ptrdiff_t>(std::min(most, series.samples.size()));
@@ -129,7 +98,8 @@ Series accept_series(const Store& store, const std::string& name, const std::str
   return result;
 }
 
-std::map<std::string, Standing> read_standings(const Store& store, const std::vector<std::string>& names) {
+std::map<std::string, LastResult> read_last_results(const Store& store,
+                                                    const std::vector<std::string>& names) {
   std::vector<std::string> wanted = names;
   // For many names, one listing spares the requests for those that have none.
   if (constexpr std::size_t many = 64; wanted.size() > many) {
@@ -138,44 +108,42 @@ std::map<std::string, Standing> read_standings(const Store& store, const std::ve
       return !std::ranges::binary_search(listed, keys::standing(name));
     });
   }
-  std::vector<std::optional<Standing>> read(wanted.size());
-  parallel_for(wanted.size(), store.backend().concurrency(),
-               [&](std::size_t i) { read[i] = read_standing(store, wanted[i]); });
-  std::map<std::string, Standing> standings;
+  std::vector<std::optional<LastResult>> read(wanted.size());
+  store.in_parallel(wanted.size(), [&](std::size_t i) { read[i] = read_last_result(store, wanted[i]); });
+  std::map<std::string, LastResult> last_results;
   for (std::size_t i = 0; i < wanted.size(); ++i) {
-    if (read[i]) standings.emplace(wanted[i], *std::move(read[i]));
+    if (read[i]) last_results.emplace(wanted[i], *std::move(read[i]));
   }
-  return standings;
+  return last_results;
 }
 
 Baseline compare_with_main(const Store& store, const Record& record) {
-  const Standing standing = read_standing(store, record.name).value_or(Standing{});
-  const bool is_rerun = standing.last && standing.last->run == record.provenance.run;
-  const auto& outcome = is_rerun ? standing.before_last : standing.last;
+  const LastResult result = read_last_result(store, record.name).value_or(LastResult{});
+  const bool is_rerun = result.last && result.last->run == record.provenance.run;
+  const auto& outcome = is_rerun ? result.before_last : result.last;
   if (!outcome) return Baseline::none;
   return outcome->signature == record.failure->signature ? Baseline::failing_on_main : Baseline::new_failure;
 }
 
-void update_standing(const Store& store, const Record& record) {
+void update_last_result(const Store& store, const Record& record) {
   const Provenance& provenance = record.provenance;
   const CellOutcome outcome{provenance.run, provenance.run_began,
                             record.failure ? record.failure->signature : "", provenance.order()};
-  update_document<Standing>(store, keys::standing(record.name), [&](Standing& standing) {
-    standing.name = record.name;
+  update_document<LastResult>(store, keys::standing(record.name), [&](LastResult& result) {
+    result.name = record.name;
     // An older run that ends late, or is run again, says nothing about main as it is now.
-    if (standing.last && standing.last->order() > outcome.order()) {
-      if (!standing.before_last || standing.before_last->order() <= outcome.order())
-        standing.before_last = outcome;
+    if (result.last && result.last->order() > outcome.order()) {
+      if (!result.before_last || result.before_last->order() <= outcome.order()) result.before_last = outcome;
       return;
     }
-    if (standing.last && standing.last->run != outcome.run) standing.before_last = standing.last;
-    standing.last = outcome;
+    if (result.last && result.last->run != outcome.run) result.before_last = result.last;
+    result.last = outcome;
     if (!record.exported() || record.seconds == Seconds(0)) return;
-    standing.duration = {};
-    for (const Phase& phase : record.phases) standing.duration += phase.seconds;
-    standing.peak_rss_bytes = record.peak_rss_bytes;
-    standing.bytes = record.bytes;
+    result.duration = {};
+    for (const Phase& phase : record.phases) result.duration += phase.seconds;
+    result.peak_rss_bytes = record.peak_rss_bytes;
+    result.bytes = record.bytes;
   });
 }
 
-}  // namespace tonnage::store
+}  // namespace tonnage::ledger

@@ -10,7 +10,7 @@
 #include "ledger/record.hpp"
 #include "store/format/store.hpp"
 
-namespace tonnage::store {
+namespace tonnage::ledger {
 
 struct Sample : Figures {
   Timestamp time;
@@ -60,12 +60,12 @@ struct CellOutcome {
   std::string signature;  // empty unless it failed
   std::uint64_t run_order = 0;
 
-  [[nodiscard]] std::uint64_t order() const { return order_or_time(run_order, run_began); }
+  [[nodiscard]] std::uint64_t order() const { return store::order_or_time(run_order, run_began); }
 };
 TONNAGE_JSON_FIELDS(CellOutcome, run, run_began, signature, run_order)
 
 // A cell's last known state on any runner class.
-struct Standing {
+struct LastResult {
   std::string name;
   std::optional<CellOutcome> last;
   std::optional<CellOutcome> before_last;  // in another run, for a re-run to compare with
@@ -74,14 +74,15 @@ struct Standing {
   std::uint64_t peak_rss_bytes = 0;
   std::uint64_t bytes = 0;
 };
-TONNAGE_JSON_FIELDS(Standing, name, last, before_last, duration, peak_rss_bytes, bytes)
+TONNAGE_JSON_FIELDS(LastResult, name, last, before_last, duration, peak_rss_bytes, bytes)
 
 // Of those names that have one.
-std::map<std::string, Standing> read_standings(const Store& store, const std::vector<std::string>& names);
+std::map<std::string, LastResult> read_last_results(const Store& store,
+                                                    const std::vector<std::string>& names);
 
 // Whether the failure in `record` was also main's last word on the cell, in another run.
 Baseline compare_with_main(const Store& store, const Record& record);
 
-void update_standing(const Store& store, const Record& record);
+void update_last_result(const Store& store, const Record& record);
 
-}  // namespace tonnage::store
+}  // namespace tonnage::ledger

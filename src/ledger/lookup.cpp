@@ -4,7 +4,7 @@
 #include "ledger/runs.hpp"
 #include "store/format/document.hpp"
 
-namespace tonnage::store {
+namespace tonnage::ledger {
 namespace {
 
 std::string explain(const Record& record) {
@@ -25,8 +25,8 @@ std::string explain(const Record& record) {
 // The error of a failed upload offers a `push` that finishes it, which writes no record.
 void credit_finished_upload(const Store& store, Record& record) {
   if (!record.failure || record.failure->cause != "upload") return;
-  const auto is_its = [&](const StoredVersion& version) {
-    const RootHeader& header = version.header;
+  const auto is_its = [&](const store::StoredVersion& version) {
+    const store::RootHeader& header = version.header;
     return (header.writer.runner.empty() || header.writer.runner == record.runner) &&
            header.provenance.time >= record.started;
   };
@@ -51,21 +51,22 @@ std::optional<std::string> latest_run_of(const std::vector<const Store*>& stores
 
 }  // namespace
 
-Found require_any_variant(const Store& store, const std::string& name, const Wanted& wanted) {
-  Found found = find_version(store, name, wanted);
+store::Found require_any_variant(const Store& store, const std::string& name, const store::Wanted& wanted) {
+  store::Found found = find_version(store, name, wanted);
   if (found.has_run()) return found;
-  const auto is_bad = [](const PassedOver& one) { return !one.version.header.is_good(); };
+  const auto is_bad = [](const store::PassedOver& one) { return !one.version.header.is_good(); };
   if (const auto bad = std::ranges::find_if(found.passed_over, is_bad); bad != found.passed_over.end()) {
     throw Error(ErrorKind::not_found, "{} has no good version: in run {} {}", quote(name),
                 printable(bad->version.header.provenance.run), printable(bad->reason))
-        .with_hint(
-            "{} takes the latest whatever its status{}", shell_word(name + "@latest"),
-            bad->version.address.scope == main_scope ? ", and `tonnage accept` makes that one good" : "");
+        .with_hint("{} takes the latest whatever its status{}", shell_word(name + "@latest"),
+                   bad->version.address.scope == store::main_scope
+                       ? ", and `tonnage accept` makes that one good"
+                       : "");
   }
 
   const std::optional<std::string>& run = wanted.run;
   const auto telling_run =
-      run ? run : unless_damaged([&] { return latest_run_of({&store}, wanted.reader.author); });
+      run ? run : store::unless_damaged([&] { return latest_run_of({&store}, wanted.reader.author); });
   RunLog log;
   if (telling_run) log.gather(store, *telling_run);
   std::vector<std::string> names;
@@ -76,7 +77,7 @@ Found require_any_variant(const Store& store, const std::string& name, const Wan
     }
     names.push_back(record.name);
   }
-  for (const StoredVersion& artifact : list_chosen_versions(store, {}).artifacts) {
+  for (const store::StoredVersion& artifact : list_chosen_versions(store, {}).artifacts) {
     if (!contains(names, artifact.header.name)) names.push_back(artifact.header.name);
   }
   if (names.empty() && !store.exists()) throw no_such_store(store).within("cannot find " + quote(name));
@@ -87,9 +88,9 @@ Found require_any_variant(const Store& store, const std::string& name, const Wan
   throw error.with_hint("{}", suggest(name, names));
 }
 
-Root require_one_variant(Found found) {
+store::Root require_one_variant(store::Found found) {
   if (found.root) return *std::move(found.root);
-  const RootHeader& first = found.variants.front().header;
+  const store::RootHeader& first = found.variants.front().header;
   std::string message = fmt::format("run {} stored different files as {}, and none is for this machine:",
                                     printable(first.provenance.run), quote(first.name));
   for (const auto& [address, header] : found.variants) {
@@ -158,4 +159,4 @@ Error no_such_store(const Store& store) {
       .with_hint("name it with --store, TONNAGE_STORE, or `store` in tonnage.yaml");
 }
 
-}  // namespace tonnage::store
+}  // namespace tonnage::ledger

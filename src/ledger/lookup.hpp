@@ -7,14 +7,14 @@
 #include "ledger/history.hpp"
 #include "store/protocol/catalog.hpp"
 
-namespace tonnage::store {
+namespace tonnage::ledger {
 
 // As find_version, but a run is found, or an ErrorKind::not_found says why not: it tells a failed, skipped or
 // unreported export from a misspelt name.
-Found require_any_variant(const Store& store, const std::string& name, const Wanted& wanted);
+store::Found require_any_variant(const Store& store, const std::string& name, const store::Wanted& wanted);
 
 // The chosen root, or else an ErrorKind::usage that lists the variants to pick from.
-Root require_one_variant(Found found);
+store::Root require_one_variant(store::Found found);
 
 struct RunReport {
   std::string run;
@@ -34,4 +34,4 @@ std::vector<Series> require_series(const Store& store, const std::optional<std::
 Error no_such_store(const Store& store);
 Error no_such_run(const Store& store, const std::string& run);
 
-}  // namespace tonnage::store
+}  // namespace tonnage::ledger

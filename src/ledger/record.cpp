@@ -2,7 +2,7 @@
 
 #include "base/secrets.hpp"
 
-namespace tonnage::store {
+namespace tonnage::ledger {
 namespace {
 
 template <typename... Texts>
@@ -27,4 +27,4 @@ void mask_secrets_in(Record& record) {
   for (std::string& line : record.failure->evidence) mask(line);
 }
 
-}  // namespace tonnage::store
+}  // namespace tonnage::ledger

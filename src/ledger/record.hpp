@@ -7,8 +7,14 @@
 #include <vector>
 
 #include "store/format/provenance.hpp"
+#include "store/format/store.hpp"
 
-namespace tonnage::store {
+namespace tonnage::ledger {
+
+using store::Key;
+using store::Provenance;
+using store::Store;
+namespace keys = store::keys;
 
 enum class Status { missing, passed, cached, failed, timed_out, over_budget, skipped, cancelled };
 NLOHMANN_JSON_SERIALIZE_ENUM(Status, {{Status::missing, "missing"},
@@ -128,4 +134,4 @@ TONNAGE_JSON_FIELDS(Record, name, model, config, status, reason, TONNAGE_FIGURES
 void mask_secrets_in(Record& record);
 void mask_secrets_in(Figures& figures);
 
-}  // namespace tonnage::store
+}  // namespace tonnage::ledger

@@ -8,7 +8,7 @@
 #include "chunk/digest.hpp"
 #include "store/format/document.hpp"
 
-namespace tonnage::store {
+namespace tonnage::ledger {
 namespace {
 
 // Each run leaves an empty object whose key holds its order, so a listing starts with the highest.
@@ -24,8 +24,8 @@ std::uint64_t read_highest_order(const Store& store, const std::string& scope) {
   // The scope is new, or its runs are from before there were such objects.
   std::uint64_t of_versions = 0;
   std::uint64_t of_cells = 0;
-  run_together(store, {[&] { of_versions = highest_under(keys::roots(scope), SIZE_MAX); },
-                       [&] { of_cells = highest_under(keys::timeline(scope), 1); }});
+  store.in_parallel({[&] { of_versions = highest_under(keys::roots(scope), SIZE_MAX); },
+                     [&] { of_cells = highest_under(keys::timeline(scope), 1); }});
   return std::max(of_versions, of_cells);
 }
 
@@ -102,21 +102,17 @@ RunStart start_of(const Provenance& provenance) {
           provenance.ref, provenance.run_order, provenance.after_main};
 }
 
-std::optional<RunStart> read_run_start(const Store& store, const std::string& scope, const std::string& run) {
-  return unless_damaged([&] { return read_document<RunStart>(store, keys::run_start(scope, run)); });
-}
-
 bool join_run(const Store& store, Provenance& provenance) {
   const std::string& scope = store.scope();
   const Key key = keys::run_start(scope, provenance.run);
   std::optional<RunStart> start;
   std::uint64_t highest = 0;
-  run_together(store, {[&] { start = read_document<RunStart>(store, key); },
-                       [&] { highest = read_highest_order(store, scope); },
-                       [&] {
-                         if (scope == local_scope)
-                           provenance.after_main = read_highest_order(store, std::string(main_scope));
-                       }});
+  store.in_parallel({[&] { start = read_document<RunStart>(store, key); },
+                     [&] { highest = read_highest_order(store, scope); },
+                     [&] {
+                       if (scope == store::local_scope)
+                         provenance.after_main = read_highest_order(store, std::string(store::main_scope));
+                     }});
   const auto mark = [&](std::uint64_t order) {
     if (order <= highest) return;
     store.backend().put(keys::run_orders(scope) + keys::descending(order), {}, backend::Durability::optional);
@@ -125,11 +121,12 @@ bool join_run(const Store& store, Provenance& provenance) {
   bool began_it = false;
   if (!start) {
     provenance.run_began = provenance.time;
-    provenance.run_order = std::max(order_or_time(0, provenance.time), highest + 1);
+    provenance.run_order = std::max(store::order_or_time(0, provenance.time), highest + 1);
     const RunStart proposal = start_of(provenance);
-    run_together(
-        store,
-        {[&] { began_it = store.backend().put_if(key, bytes_of(seal(proposal)), {}).version.has_value(); },
+    store.in_parallel(
+        {[&] {
+           began_it = store.backend().put_if(key, bytes_of(store::seal(proposal)), {}).version.has_value();
+         },
          [&] { mark(proposal.run_order); }});
     start = began_it ? proposal : agree_on_document(store, key, proposal);
   }
@@ -156,8 +153,8 @@ std::vector<RunStart> recent_runs(const Store& store, const std::string& scope, 
 
 std::optional<RunStart> latest_run(const Store& store, const std::string& author) {
   auto own = newest_in_scope(store, store.scope());
-  if (store.scope() == main_scope || (own && store.scope() != local_scope)) return own;
-  auto mains = newest_in_scope(store, std::string(main_scope));
+  if (store.scope() == store::main_scope || (own && store.scope() != store::local_scope)) return own;
+  auto mains = newest_in_scope(store, std::string(store::main_scope));
   if (!own || !mains) return own ? own : mains;
   if (own->after_main < mains->order()) return mains;
   if (own->author == author) return own;
@@ -184,7 +181,8 @@ std::optional<Split> agree_on_split(const Store& store, const std::string& run, 
   const Key key = fmt::format("{}splits/{}-{}", keys::run(store.scope(), run), proposal.size(),
                               chunk::digest_of(bytes_of(dump(cells))).hex().substr(0, 32));
   Split agreed = agree_on_document(store, key, proposal);
-  const bool created_twice = store.backend().put_if(key, bytes_of(seal(agreed)), {}).version.has_value();
+  const bool created_twice =
+      store.backend().put_if(key, bytes_of(store::seal(agreed)), {}).version.has_value();
   return created_twice ? std::nullopt : std::optional(std::move(agreed));
 }
 
@@ -219,4 +217,4 @@ std::vector<Record> RunLog::resolve() const {
   return resolved;
 }
 
-}  // namespace tonnage::store
+}  // namespace tonnage::ledger

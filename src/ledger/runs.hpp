@@ -8,7 +8,7 @@
 #include "ledger/record.hpp"
 #include "store/format/store.hpp"
 
-namespace tonnage::store {
+namespace tonnage::ledger {
 
 struct RunStart {
   std::string run;
@@ -19,13 +19,11 @@ struct RunStart {
   std::uint64_t after_main = 0;
   std::string author;  // only on the timeline
 
-  [[nodiscard]] std::uint64_t order() const { return order_or_time(run_order, began); }
+  [[nodiscard]] std::uint64_t order() const { return store::order_or_time(run_order, began); }
 };
 TONNAGE_JSON_FIELDS(RunStart, run, began, commit, ref, run_order, after_main, author)
 
 RunStart start_of(const Provenance& provenance);
-
-std::optional<RunStart> read_run_start(const Store& store, const std::string& scope, const std::string& run);
 
 // Takes the run's beginning and order from its first writer. Returns whether that is this one.
 bool join_run(const Store& store, Provenance& provenance);
@@ -84,4 +82,4 @@ struct RunLog {
   [[nodiscard]] std::vector<Record> resolve() const;
 };
 
-}  // namespace tonnage::store
+}  // namespace tonnage::ledger

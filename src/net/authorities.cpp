@@ -2,9 +2,7 @@
 
 #include <filesystem>
 
-#include "net/network_libraries.hpp"
-
-namespace tonnage::backend::s3 {
+namespace tonnage::net {
 namespace {
 
 // libcurl knows where its own distribution keeps the bundle, but a static binary runs on any.
@@ -20,7 +18,7 @@ const char* find_system_bundle(const char* built_in) {
 
 }  // namespace
 
-void Authorities::entrust(CURL* handle) {
+void CertificateAuthorities::install_in(CURL* handle) {
   curl_easy_setopt(handle, CURLOPT_SSL_CTX_FUNCTION, &on_tls_setup);
   curl_easy_setopt(handle, CURLOPT_SSL_CTX_DATA, this);
   for (const CURLoption option :
@@ -29,15 +27,15 @@ void Authorities::entrust(CURL* handle) {
   }
 }
 
-CURLcode Authorities::on_tls_setup(CURL* handle, void* context, void* self) {
-  auto& authorities = *static_cast<Authorities*>(self);
-  std::call_once(authorities.loaded_, &Authorities::load, &authorities, handle);
+CURLcode CertificateAuthorities::on_tls_setup(CURL* handle, void* context, void* self) {
+  auto& authorities = *static_cast<CertificateAuthorities*>(self);
+  std::call_once(authorities.loaded_, &CertificateAuthorities::load, &authorities, handle);
   if (!authorities.store_) return CURLE_SSL_CACERT_BADFILE;
   SSL_CTX_set1_cert_store(static_cast<SSL_CTX*>(context), authorities.store_.get());
   return CURLE_OK;
 }
 
-void Authorities::load(CURL* handle) {
+void CertificateAuthorities::load(CURL* handle) {
   const char* file = bundle_ ? bundle_->c_str() : nullptr;
   const char* directory = nullptr;
   if (!bundle_) {
@@ -51,4 +49,4 @@ void Authorities::load(CURL* handle) {
   if (X509_STORE_load_locations(store_.get(), file, directory) != 1) store_.reset();
 }
 
-}  // namespace tonnage::backend::s3
+}  // namespace tonnage::net

@@ -7,18 +7,19 @@
 #include <optional>
 #include <string>
 
-#include "net/network_libraries.hpp"
+#include <curl/curl.h>
+#include <openssl/ssl.h>
 
-namespace tonnage::backend::s3 {
+namespace tonnage::net {
 
 // Safe to call from many threads.
-class Authorities {
+class CertificateAuthorities {
 public:
   // Those in the file, or else the system's.
-  explicit Authorities(std::optional<std::string> bundle) : bundle_(std::move(bundle)) {}
+  explicit CertificateAuthorities(std::optional<std::string> bundle) : bundle_(std::move(bundle)) {}
 
   // They are read when a handle first needs them. This must outlive `handle`.
-  void entrust(CURL* handle);
+  void install_in(CURL* handle);
 
 private:
   static CURLcode on_tls_setup(CURL* handle, void* context, void* self);
@@ -29,4 +30,4 @@ private:
   std::unique_ptr<X509_STORE, decltype(&X509_STORE_free)> store_{nullptr, X509_STORE_free};
 };
 
-}  // namespace tonnage::backend::s3
+}  // namespace tonnage::net

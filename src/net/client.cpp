@@ -4,34 +4,26 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "net/network_libraries.hpp"
 #include "os/environment.hpp"
 #include "os/signals.hpp"
 
-namespace tonnage::backend::s3 {
+namespace tonnage::net {
 namespace {
-
-PriceClass price_class_of(const HttpRequest& request) {
-  // Of the GETs that tonnage makes, only listings have a query.
-  const bool is_listing = request.method == "GET" && request.url.find('?') != std::string::npos;
-  return is_listing || request.method == "PUT" || request.method == "POST" ? PriceClass::write
-                                                                           : PriceClass::read;
-}
 
 constexpr long socket_buffer_size = 512 * kib;
 constexpr int poll_milliseconds = 50;
 
-Breakdown::Kind breakdown_kind(CURLcode code) {
+TransportError::Kind transport_error_kind(CURLcode code) {
   switch (code) {
     case CURLE_COULDNT_RESOLVE_PROXY:
     case CURLE_COULDNT_RESOLVE_HOST:
     case CURLE_COULDNT_CONNECT:
     case CURLE_OPERATION_TIMEDOUT:  // libcurl times only the connecting
     case CURLE_URL_MALFORMAT:
-    case CURLE_UNSUPPORTED_PROTOCOL: return Breakdown::Kind::unconnected;
+    case CURLE_UNSUPPORTED_PROTOCOL: return TransportError::Kind::unconnected;
     case CURLE_PEER_FAILED_VERIFICATION:
-    case CURLE_SSL_CACERT_BADFILE: return Breakdown::Kind::untrusted;
-    default: return Breakdown::Kind::severed;
+    case CURLE_SSL_CACERT_BADFILE: return TransportError::Kind::untrusted;
+    default: return TransportError::Kind::severed;
   }
 }
 
@@ -48,11 +40,11 @@ public:
   ~Exchange() {
     long header_bytes = 0;
     curl_easy_getinfo(easy_.get(), CURLINFO_REQUEST_SIZE, &header_bytes);
-    meter_.count_request(price_class_of(request_), header_bytes + sent_bytes_, received_bytes_);
+    meter_.count_request(request_.price_class, header_bytes + sent_bytes_, received_bytes_);
     curl_multi_remove_handle(multi_, easy_.get());
   }
 
-  HttpResponse perform(Authorities& authorities) {
+  HttpResponse perform(CertificateAuthorities& authorities) {
     set_route(authorities);
     set_message();
     set_callbacks();
@@ -63,8 +55,8 @@ public:
       if (sink_failure_) std::rethrow_exception(sink_failure_);
       if (running == 0) return conclude();
       if (request_left_ && since_progress_.elapsed() > request_.stall_timeout) {
-        return break_down(Breakdown::Kind::stalled,
-                          "the transfer stalled for " + format_duration(request_.stall_timeout));
+        return fail_with(TransportError::Kind::stalled,
+                         "the transfer stalled for " + format_duration(request_.stall_timeout));
       }
     }
   }
@@ -75,7 +67,7 @@ private:
     curl_easy_setopt(easy_.get(), option, value);
   }
 
-  void set_route(Authorities& authorities) {
+  void set_route(CertificateAuthorities& authorities) {
     set(CURLOPT_URL, request_.url.c_str());
     set(CURLOPT_PROTOCOLS_STR, "http,https");
     set(CURLOPT_PATH_AS_IS, 1L);
@@ -85,7 +77,7 @@ private:
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_QUICK_EXIT, 1L);  // does not wait for a name lookup that has timed out
     set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-    authorities.entrust(easy_.get());
+    authorities.install_in(easy_.get());
     if (request_.bypass_proxy) {
       set(CURLOPT_PROXY, "");
     } else if (request_.url.starts_with("http:") && !os::env("http_proxy")) {
@@ -175,7 +167,7 @@ private:
     }
     const std::uint64_t size = std::max<std::uint64_t>(
         parse_unsigned(response_.header("content-length")).value_or(0), response_.body.size() + bytes.size());
-    if (size > max_get_size) {
+    if (size > max_collected_size) {
       throw Error(ErrorKind::damaged, "{} is far larger than tonnage writes it", quote(request_.url));
     }
     response_.body.reserve(size);
@@ -191,22 +183,22 @@ private:
     if (code == CURLE_OK || (code == CURLE_SEND_ERROR && response_.status >= 300))
       return std::move(response_);
     if (code == CURLE_SSL_CACERT_BADFILE)
-      return break_down(Breakdown::Kind::untrusted,
-                        "the bundle of certificate authorities holds no PEM certificate");
+      return fail_with(TransportError::Kind::untrusted,
+                       "the bundle of certificate authorities holds no PEM certificate");
     if (code == CURLE_SSL_CONNECT_ERROR &&
         std::string_view(error_text_.data()).ends_with("wrong version number")) {
-      return break_down(Breakdown::Kind::unconnected,
-                        "it does not speak TLS, so its URL may need to start with http://");
+      return fail_with(TransportError::Kind::unconnected,
+                       "it does not speak TLS, so its URL may need to start with http://");
     }
     if (code == CURLE_ABORTED_BY_CALLBACK || code == CURLE_SEND_FAIL_REWIND) {
-      return break_down(Breakdown::Kind::severed, "the connection closed without a reply");
+      return fail_with(TransportError::Kind::severed, "the connection closed without a reply");
     }
-    return break_down(breakdown_kind(code),
-                      error_text_[0] != '\0' ? error_text_.data() : curl_easy_strerror(code));
+    return fail_with(transport_error_kind(code),
+                     error_text_[0] != '\0' ? error_text_.data() : curl_easy_strerror(code));
   }
 
-  HttpResponse break_down(Breakdown::Kind kind, std::string reason) {
-    response_.breakdown = {kind, std::move(reason), request_left_};
+  HttpResponse fail_with(TransportError::Kind kind, std::string reason) {
+    response_.transport_error = {kind, std::move(reason), request_left_};
     return std::move(response_);
   }
 
@@ -271,4 +263,4 @@ std::unique_ptr<HttpClient::Connection> HttpClient::take_connection() {
   return warmest;
 }
 
-}  // namespace tonnage::backend::s3
+}  // namespace tonnage::net

@@ -9,16 +9,20 @@
 #include <string>
 #include <vector>
 
-#include "backend/backend.hpp"
+#include "base/bytes.hpp"
+#include "base/units.hpp"
 #include "net/authorities.hpp"
+#include "net/traffic.hpp"
 
-namespace tonnage::backend::s3 {
+namespace tonnage::net {
+
+inline constexpr std::uint64_t max_collected_size = 256 * mib;
 
 // Names are in lower case.
 using Headers = std::map<std::string, std::string>;
 
 // How an exchange ended without a whole reply.
-struct Breakdown {
+struct TransportError {
   enum class Kind {
     unconnected,  // no such host, or nothing listens there
     untrusted,    // the certificate did not verify
@@ -34,9 +38,9 @@ struct HttpResponse {
   int status = 0;
   Headers headers;
   std::string body;
-  std::optional<Breakdown> breakdown;
+  std::optional<TransportError> transport_error;
 
-  [[nodiscard]] bool ok() const { return !breakdown && status / 100 == 2; }
+  [[nodiscard]] bool ok() const { return !transport_error && status / 100 == 2; }
 
   // Empty when absent.
   [[nodiscard]] std::string header(const std::string& name) const;
@@ -53,10 +57,11 @@ struct HttpRequest {
   std::string url;
   Headers headers;
   Bytes body;
-  BodySink sink;  // without one the body is collected, up to max_get_size
+  BodySink sink;  // without one the body is collected, up to max_collected_size
   Seconds connect_timeout{10};
   Seconds stall_timeout{20};  // the longest time in which no byte moves
   bool bypass_proxy = false;
+  PriceClass price_class = PriceClass::read;
 };
 
 // Safe to call from many threads.
@@ -75,10 +80,10 @@ private:
   class Connection;
   std::unique_ptr<Connection> take_connection();
 
-  Authorities authorities_;
+  CertificateAuthorities authorities_;
   TrafficMeter meter_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Connection>> idle_;
 };
 
-}  // namespace tonnage::backend::s3
+}  // namespace tonnage::net

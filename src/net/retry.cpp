@@ -7,7 +7,7 @@
 
 #include "os/signals.hpp"
 
-namespace tonnage::backend::s3 {
+namespace tonnage::net {
 namespace {
 
 constexpr std::uint64_t max_doubtful_attempts = 6;
@@ -17,10 +17,10 @@ constexpr Seconds wait_for_first_answer(5);
 
 }  // namespace
 
-bool Retry::wait(Outlook outlook) {
+bool Retry::wait(Retryability retryability) {
   ++failures_;
-  if (outlook == Outlook::doubtful) ++doubtful_failures_;
-  if (outlook == Outlook::hopeless || failures_ >= max_attempts_ ||
+  if (retryability == Retryability::doubtful) ++doubtful_failures_;
+  if (retryability == Retryability::permanent || failures_ >= max_attempts_ ||
       doubtful_failures_ >= max_doubtful_attempts) {
     return false;
   }
@@ -31,36 +31,24 @@ bool Retry::wait(Outlook outlook) {
   return true;
 }
 
-Outlook Retry::outlook_of(const Breakdown& breakdown, bool has_answered) const {
-  switch (breakdown.kind) {
-    case Breakdown::Kind::untrusted: return Outlook::hopeless;
-    case Breakdown::Kind::stalled: return Outlook::doubtful;
-    case Breakdown::Kind::severed: return Outlook::passing;
-    case Breakdown::Kind::unconnected: break;
+Retryability Retry::retryability_of(const TransportError& transport_error, bool has_answered) const {
+  switch (transport_error.kind) {
+    case TransportError::Kind::untrusted: return Retryability::permanent;
+    case TransportError::Kind::stalled: return Retryability::doubtful;
+    case TransportError::Kind::severed: return Retryability::transient;
+    case TransportError::Kind::unconnected: break;
   }
-  if (has_answered) return Outlook::passing;
-  return clock_.elapsed() < wait_for_first_answer ? Outlook::doubtful : Outlook::hopeless;
+  if (has_answered) return Retryability::transient;
+  return clock_.elapsed() < wait_for_first_answer ? Retryability::doubtful : Retryability::permanent;
 }
 
 std::string Retry::attempts_note() const {
   return failures_ > 1 ? fmt::format(" ({} attempts)", failures_) : "";
 }
 
-Outlook outlook_of_status(int status) {
+Retryability retryability_of_status(int status) {
   const bool passing = status == 408 || status == 429 || (status >= 500 && status != 501);
-  return passing ? Outlook::passing : Outlook::hopeless;
+  return passing ? Retryability::transient : Retryability::permanent;
 }
 
-std::string hint_for(const Breakdown& breakdown) {
-  switch (breakdown.kind) {
-    case Breakdown::Kind::untrusted:
-      return "set AWS_CA_BUNDLE to a PEM file with the authority that signed the server's certificate";
-    case Breakdown::Kind::stalled: return "if the link is merely slow, raise TONNAGE_STALL_TIMEOUT";
-    case Breakdown::Kind::unconnected:
-      return "check the network, AWS_ENDPOINT_URL, AWS_REGION and the proxy variables";
-    case Breakdown::Kind::severed: break;
-  }
-  return "";
-}
-
-}  // namespace tonnage::backend::s3
+}  // namespace tonnage::net

@@ -3,13 +3,13 @@
 
 #include "net/client.hpp"
 
-namespace tonnage::backend::s3 {
+namespace tonnage::net {
 
 // What another attempt can be expected to do.
-enum class Outlook {
-  passing,   // succeed: the fault is of the kind that comes and goes
-  doubtful,  // fail the same way, or take long to find out, so fewer attempts are made
-  hopeless,
+enum class Retryability {
+  transient,  // succeed: the fault is of the kind that comes and goes
+  doubtful,   // fail the same way, or take long to find out, so fewer attempts are made
+  permanent,
 };
 
 // The attempts at one request.
@@ -18,11 +18,11 @@ public:
   explicit Retry(std::uint64_t max_attempts) : max_attempts_(max_attempts) {}
 
   // Counts a failed attempt. Returns false to give up, or else true after a random, growing pause.
-  [[nodiscard]] bool wait(Outlook outlook);
+  [[nodiscard]] bool wait(Retryability retryability);
 
   // A service that has never answered is probably misconfigured, and is given up within seconds. One that
   // has is probably restarting.
-  [[nodiscard]] Outlook outlook_of(const Breakdown& breakdown, bool has_answered) const;
+  [[nodiscard]] Retryability retryability_of(const TransportError& transport_error, bool has_answered) const;
 
   // " (5 attempts)", or nothing after the first.
   [[nodiscard]] std::string attempts_note() const;
@@ -34,10 +34,7 @@ private:
   Stopwatch clock_;
 };
 
-// The outlook of an HTTP status, when nothing more is known.
-Outlook outlook_of_status(int status);
+// The retryability of an HTTP status, when nothing more is known.
+Retryability retryability_of_status(int status);
 
-// What the user can do about it, or nothing.
-std::string hint_for(const Breakdown& breakdown);
-
-}  // namespace tonnage::backend::s3
+}  // namespace tonnage::net

@@ -2,11 +2,12 @@
 
 #include <memory>
 
+#include <curl/curl.h>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "net/network_libraries.hpp"
 
-namespace tonnage::backend::s3 {
+namespace tonnage::net {
 
 Url Url::parse(const std::string& text) {
   const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parsed(curl_url(), curl_url_cleanup);
@@ -28,4 +29,4 @@ bool Url::has_numeric_host() const {
   return host.starts_with('[') || host.find_first_not_of("0123456789.") == std::string::npos;
 }
 
-}  // namespace tonnage::backend::s3
+}  // namespace tonnage::net

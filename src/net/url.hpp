@@ -3,7 +3,7 @@
 
 #include <string>
 
-namespace tonnage::backend::s3 {
+namespace tonnage::net {
 
 struct Url {
   std::string scheme;  // "http" or "https"
@@ -21,4 +21,4 @@ struct Url {
   [[nodiscard]] bool has_numeric_host() const;
 };
 
-}  // namespace tonnage::backend::s3
+}  // namespace tonnage::net

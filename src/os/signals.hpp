@@ -21,12 +21,12 @@ void sleep_for(Seconds duration);
 
 // While one lives, this thread may work on after a signal, to say what happened. That ends 6 s after the
 // signal, because GitHub kills a cancelled step's process at 7.5 s.
-class LastWords {
+class ShutdownGrace {
 public:
-  LastWords();
-  ~LastWords();
-  LastWords(const LastWords&) = delete;
-  LastWords& operator=(const LastWords&) = delete;
+  ShutdownGrace();
+  ~ShutdownGrace();
+  ShutdownGrace(const ShutdownGrace&) = delete;
+  ShutdownGrace& operator=(const ShutdownGrace&) = delete;
 };
 
 // "SIGSEGV" for 11.

@@ -7,10 +7,10 @@ namespace {
 
 using Annotations = std::vector<ci::Annotation>;
 
-void add_unfinished(const Summary& summary, store::Status status, std::string_view fate,
+void add_unfinished(const Summary& summary, ledger::Status status, std::string_view fate,
                     Annotations& errors) {
   CellList cells = summary.all_cells();
-  std::erase_if(cells, [&](const store::Record* cell) { return cell->status != status; });
+  std::erase_if(cells, [&](const ledger::Record* cell) { return cell->status != status; });
   if (cells.empty()) return;
   errors.push_back({ci::Severity::error, fmt::format("{} {}", count_of(cells.size(), "cell"), fate),
                     join_some(names_of(cells), 20)});
@@ -36,13 +36,13 @@ Annotations annotations_of(const Summary& summary) {
   if (!summary.damage.empty())
     errors.push_back(
         {ci::Severity::error, count_of(summary.damage.size(), "damaged record"), join(summary.damage, "\n")});
-  add_unfinished(summary, store::Status::missing, "never reported", errors);
-  add_unfinished(summary, store::Status::cancelled, "cancelled", errors);
-  for (const store::Record& cell : summary.cells) {
-    for (const store::Finding& finding : cell.findings) {
-      if (finding.level == store::Level::fail)
+  add_unfinished(summary, ledger::Status::missing, "never reported", errors);
+  add_unfinished(summary, ledger::Status::cancelled, "cancelled", errors);
+  for (const ledger::Record& cell : summary.cells) {
+    for (const ledger::Finding& finding : cell.findings) {
+      if (finding.level == ledger::Level::fail)
         errors.push_back({ci::Severity::error, cell.name, finding.message});
-      if (finding.level == store::Level::warn)
+      if (finding.level == ledger::Level::warn)
         warnings.push_back({ci::Severity::warning, cell.name, finding.message});
     }
   }

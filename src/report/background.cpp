@@ -10,12 +10,13 @@ namespace {
 
 void read_histories(const Summary& summary, const store::Store& store, Background& background) {
   std::mutex mutex;
-  parallel_for(summary.cells.size(), store.backend().concurrency(), [&](std::size_t i) {
-    const store::Record& cell = summary.cells[i];
-    store::Series& history = background.histories[i];
+  store.in_parallel(summary.cells.size(), [&](std::size_t i) {
+    const ledger::Record& cell = summary.cells[i];
+    ledger::Series& history = background.histories[i];
     if (cell.runner.empty() || !history.samples.empty()) return;
     try {
-      history = read_series_before(store, cell.name, cell.runner, cell.finished, Background::most_samples);
+      history =
+          ledger::read_series_before(store, cell.name, cell.runner, cell.finished, Background::most_samples);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::damaged) throw;
       const std::scoped_lock lock(mutex);
@@ -30,7 +31,7 @@ std::uint64_t size_of_packs(const store::Store& store) {
   constexpr std::string_view digits = "0123456789abcdef";
   const std::vector<std::string> scopes = store.readable_scopes();
   std::atomic<std::uint64_t> total = 0;
-  parallel_for(scopes.size() * digits.size(), store.backend().concurrency(), [&](std::size_t i) {
+  store.in_parallel(scopes.size() * digits.size(), [&](std::size_t i) {
     const std::string prefix =
         store::keys::pack(scopes[i / digits.size()], digits.substr(i % digits.size(), 1));
     store.backend().list(prefix, [&](const backend::ObjectInfo& pack) {
@@ -44,7 +45,7 @@ std::uint64_t size_of_packs(const store::Store& store) {
 }  // namespace
 
 Background read_background(const Summary& summary, const std::vector<const store::Store*>& stores) {
-  Background background{.histories = std::vector<store::Series>(summary.cells.size())};
+  Background background{.histories = std::vector<ledger::Series>(summary.cells.size())};
   const auto or_note = [&](std::string_view what, const auto& work) {
     try {
       work();

@@ -9,7 +9,7 @@ namespace tonnage::report {
 struct Background {
   static constexpr std::size_t most_samples = 30;
 
-  std::vector<store::Series> histories;       // for each cell: main's exports before it
+  std::vector<ledger::Series> histories;      // for each cell: main's exports before it
   std::optional<std::uint64_t> stored_bytes;  // the packs of every scope that the reader can see
   std::vector<std::string> problems;          // why something is absent
 };

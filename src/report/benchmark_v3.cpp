@@ -17,8 +17,8 @@ double megabytes(std::uint64_t bytes) {
   return static_cast<double>(bytes) / 1e6;
 }
 
-std::vector<BenchmarkMetric> metrics_of(const store::Record& cell) {
-  if (cell.status == store::Status::skipped) return {};
+std::vector<BenchmarkMetric> metrics_of(const ledger::Record& cell) {
+  if (cell.status == ledger::Status::skipped) return {};
   if (!cell.exported()) return {{"FAILURE_REPORT"}};
   std::vector<BenchmarkMetric> metrics;
   // A cached cell has no timings, and zeros would pass for a gain.
@@ -36,17 +36,17 @@ std::vector<BenchmarkMetric> metrics_of(const store::Record& cell) {
 }
 
 // Every value of an extra_info has to be a string.
-Json extra_info_of(const store::Record& cell) {
+Json extra_info_of(const ledger::Record& cell) {
   Json info = {{"cell", cell.name}, {"status", cell.status}};
   if (cell.contended) info["contended"] = "true";
   if (cell.exported()) return info;
   info["failure_type"] = cell.failure ? cell.failure->cause : name_of(cell.status);
-  info["job_conclusion"] = cell.status == store::Status::cancelled ? "CANCELLED" : "FAILURE";
+  info["job_conclusion"] = cell.status == ledger::Status::cancelled ? "CANCELLED" : "FAILURE";
   if (cell.failure) info["failure_signature"] = cell.failure->signature;
   return info;
 }
 
-Json benchmark_record(const store::Record& cell, const std::string& benchmark_name) {
+Json benchmark_record(const ledger::Record& cell, const std::string& benchmark_name) {
   // Without runners, the uploader would put down its own machine.
   const Json runner = {{"name", cell.runner.empty() ? "unknown" : cell.runner}, {"type", cell.runner_family}};
   Json record = {
@@ -66,7 +66,7 @@ Json benchmark_record(const store::Record& cell, const std::string& benchmark_na
 
 std::string as_benchmark_v3(const Summary& summary, const std::string& benchmark_name) {
   std::vector<std::string> lines;
-  for (const store::Record& cell : summary.cells) {
+  for (const ledger::Record& cell : summary.cells) {
     Json record = benchmark_record(cell, benchmark_name);
     for (const auto& [name, value, target] : metrics_of(cell)) {
       record["metric"] = {

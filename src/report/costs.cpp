@@ -7,10 +7,10 @@
 
 namespace tonnage::report {
 
-Usage Usage::of(const std::vector<store::Record>& cells, std::optional<std::uint64_t> stored_bytes) {
+Usage Usage::of(const std::vector<ledger::Record>& cells, std::optional<std::uint64_t> stored_bytes) {
   Usage usage{.stored_bytes = stored_bytes};
-  for (const store::Record& cell : cells) {
-    for (const store::Phase& phase : cell.phases) usage.runner_time += phase.seconds;
+  for (const ledger::Record& cell : cells) {
+    for (const ledger::Phase& phase : cell.phases) usage.runner_time += phase.seconds;
     usage.bytes += cell.exported() ? cell.bytes : 0;
     usage.sent_bytes += cell.sent_bytes;
     // Where a record does not tell them apart, all take the higher price.

@@ -18,7 +18,7 @@ struct Usage {
   std::uint64_t write_requests = 0;
   std::optional<std::uint64_t> stored_bytes;  // by all runs
 
-  static Usage of(const std::vector<store::Record>& cells, std::optional<std::uint64_t> stored_bytes);
+  static Usage of(const std::vector<ledger::Record>& cells, std::optional<std::uint64_t> stored_bytes);
 };
 TONNAGE_JSON_FIELDS(Usage, runner_time, bytes, sent_bytes, read_requests, write_requests, stored_bytes)
 

@@ -28,16 +28,16 @@ struct Verdict {
   std::string text;
 };
 
-std::string findings_at(const store::Record& cell, store::Level level) {
+std::string findings_at(const ledger::Record& cell, ledger::Level level) {
   std::vector<std::string> messages;
-  for (const store::Finding& finding : cell.findings) {
+  for (const ledger::Finding& finding : cell.findings) {
     if (finding.level == level) messages.push_back(finding.message);
   }
   return join(messages, "\n");
 }
 
-std::optional<Verdict> verdict_on(const store::Record& cell) {
-  using store::Status;
+std::optional<Verdict> verdict_on(const ledger::Record& cell) {
+  using ledger::Status;
   if (cell.failure) {
     return Verdict{"failure", cell.failure->cause, cell.failure->message,
                    fmt::format("{} (in {}, {})\n\n{}", cell.failure->signature, cell.failure->phase,
@@ -45,7 +45,7 @@ std::optional<Verdict> verdict_on(const store::Record& cell) {
                                cell.log_tail.empty() ? join(cell.failure->evidence, "\n") : cell.log_tail)};
   }
   if (cell.status == Status::over_budget) {
-    const std::string findings = findings_at(cell, store::Level::fail);
+    const std::string findings = findings_at(cell, ledger::Level::fail);
     return Verdict{"failure", name_of(cell.status), findings, findings};
   }
   if (cell.exported()) return std::nullopt;
@@ -54,7 +54,7 @@ std::optional<Verdict> verdict_on(const store::Record& cell) {
                  cell.status == Status::missing ? "never reported" : "cancelled"};
 }
 
-void add_properties(pugi::xml_node test, const store::Record& cell) {
+void add_properties(pugi::xml_node test, const ledger::Record& cell) {
   pugi::xml_node properties = test.append_child("properties");
   const auto add = [&](std::string_view name, const auto& value) {
     const pugi::xml_node property = properties.append_child("property");
@@ -74,7 +74,7 @@ void add_properties(pugi::xml_node test, const store::Record& cell) {
 }
 
 // Returns the element of its verdict, if it has one.
-std::string_view add_test_case(pugi::xml_node suite, const store::Record& cell, bool name_runner) {
+std::string_view add_test_case(pugi::xml_node suite, const ledger::Record& cell, bool name_runner) {
   pugi::xml_node test = suite.append_child("testcase");
   set_attribute(test, "classname", cell.model.empty() ? cell.name : cell.model);
   set_attribute(test, "name", name_runner ? fmt::format("{} on {}", cell.name, cell.runner) : cell.name);
@@ -87,7 +87,7 @@ std::string_view add_test_case(pugi::xml_node suite, const store::Record& cell, 
     set_attribute(node, "message", verdict->message);
     if (!verdict->text.empty()) node.text() = xml_lines(verdict->text).c_str();
   }
-  if (const std::string warnings = findings_at(cell, store::Level::warn); !warnings.empty())
+  if (const std::string warnings = findings_at(cell, ledger::Level::warn); !warnings.empty())
     test.append_child("system-out").text() = xml_lines(warnings).c_str();
   return verdict ? verdict->element : "";
 }
@@ -100,10 +100,10 @@ std::string as_junit(const Summary& summary) {
   pugi::xml_node suite = suites.append_child("testsuite");
   // Viewers follow a test from run to run by its name, so the runner is in that only where it has to be.
   std::map<std::string_view, int> cases_of_name;
-  for (const store::Record& cell : summary.cells) ++cases_of_name[cell.name];
+  for (const ledger::Record& cell : summary.cells) ++cases_of_name[cell.name];
   std::map<std::string_view, int> verdicts;
   Seconds total{};
-  for (const store::Record& cell : summary.cells) {
+  for (const ledger::Record& cell : summary.cells) {
     ++verdicts[add_test_case(suite, cell, cases_of_name[cell.name] > 1)];
     total += cell.seconds;
   }

@@ -12,8 +12,8 @@ namespace {
 // Those of `cells` that most need attention, in their own order.
 CellList most_urgent(CellList cells, std::size_t most) {
   if (cells.size() <= most) return cells;
-  std::ranges::stable_sort(cells, {}, [](const store::Record* cell) {
-    const bool is_fine = cell->exported() || cell->status == store::Status::skipped;
+  std::ranges::stable_sort(cells, {}, [](const ledger::Record* cell) {
+    const bool is_fine = cell->exported() || cell->status == ledger::Status::skipped;
     return std::pair(is_fine, cell->findings.empty());
   });
   cells.resize(most);

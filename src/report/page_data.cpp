@@ -24,7 +24,7 @@ std::int64_t epoch_seconds(Timestamp time) {
 // The runs that samples came from. Cells share them, so each is written once.
 class EarlierRuns {
 public:
-  std::size_t index_of(const store::Sample& sample) {
+  std::size_t index_of(const ledger::Sample& sample) {
     const auto [position, is_new] = positions_.try_emplace(sample.run, runs_.size());
     if (is_new)
       runs_.push_back({{"run", sample.run}, {"commit", sample.commit}, {"time", epoch_seconds(sample.time)}});
@@ -40,12 +40,12 @@ private:
 
 // One measure over a cell's history, then in this run. `read` gives null for figures without it.
 template <typename Read>
-Json trend_of(const std::string& measure, const store::Record& cell, const store::Series& history,
+Json trend_of(const std::string& measure, const ledger::Record& cell, const ledger::Series& history,
               bool is_measured, const Read& read) {
   Json values = Json::array();
   std::vector<double> baseline;
   const std::size_t uncounted = history.baseline_start();
-  for (const store::Sample& sample : history.samples) {
+  for (const ledger::Sample& sample : history.samples) {
     const Json& value = values.emplace_back(read(sample));
     if (!value.is_null() && !sample.rejected && values.size() > uncounted) baseline.push_back(value);
   }
@@ -53,16 +53,16 @@ Json trend_of(const std::string& measure, const store::Record& cell, const store
   trend["past"] = std::move(values);
   if (const auto recent = gate::recent(baseline); !recent.empty())
     trend["usual"] = gate::median({recent.begin(), recent.end()});
-  for (const store::Finding& finding : cell.findings) {
-    if (finding.kind == "budget" && finding.measure == measure && finding.level == store::Level::fail)
+  for (const ledger::Finding& finding : cell.findings) {
+    if (finding.kind == "budget" && finding.measure == measure && finding.level == ledger::Level::fail)
       trend["budget"] = finding.limit;
   }
   return trend;
 }
 
 // Time, memory and size, then any metrics.
-Json trends_of(const store::Record& cell, const store::Series& history) {
-  using store::Figures;
+Json trends_of(const ledger::Record& cell, const ledger::Series& history) {
+  using ledger::Figures;
   const bool ran = cell.seconds > Seconds(0);
   Json trends = Json::array();
   const auto add = [&](const std::string& measure, bool is_measured, const auto& read) {
@@ -89,16 +89,16 @@ Json named_times(const std::vector<Span>& spans) {
   return pairs;
 }
 
-Json largest_files(std::vector<store::OutputFile> files) {
+Json largest_files(std::vector<ledger::OutputFile> files) {
   constexpr std::size_t most = 8;
-  std::ranges::stable_sort(files, std::greater{}, &store::OutputFile::bytes);
+  std::ranges::stable_sort(files, std::greater{}, &ledger::OutputFile::bytes);
   Json pairs = Json::array();
   for (std::size_t i = 0; i < std::min(most, files.size()); ++i)
     pairs.push_back(Json::array({files[i].path, files[i].bytes}));
   return pairs;
 }
 
-Json cell_data(const store::Record& cell, const store::Series& history, EarlierRuns& earlier_runs) {
+Json cell_data(const ledger::Record& cell, const ledger::Series& history, EarlierRuns& earlier_runs) {
   Json data = {{"name", cell.name},
                {"model", cell.model},
                {"config", cell.config},
@@ -119,7 +119,7 @@ Json cell_data(const store::Record& cell, const store::Series& history, EarlierR
   data["failure"] = cell.failure;
   data["trends"] = trends_of(cell, history);
   Json& runs = data["pastRuns"] = Json::array();
-  for (const store::Sample& sample : history.samples) runs.push_back(earlier_runs.index_of(sample));
+  for (const ledger::Sample& sample : history.samples) runs.push_back(earlier_runs.index_of(sample));
   return data;
 }
 
@@ -129,7 +129,7 @@ void add_logs(const Summary& summary, const std::vector<FailureGroup>& groups, J
   for (std::size_t turn = 0; !groups.empty() && turn < groups.front().cells.size(); ++turn) {
     for (const FailureGroup& group : groups) {
       if (turn >= group.cells.size()) break;
-      const store::Record& cell = *group.cells[turn];
+      const ledger::Record& cell = *group.cells[turn];
       if (cell.log_tail.size() > room) return;
       room -= cell.log_tail.size();
       cells[&cell - summary.cells.data()]["log"] = cell.log_tail;
@@ -141,7 +141,7 @@ Json groups_data(const Summary& summary, const std::vector<FailureGroup>& groups
   Json data = Json::array();
   for (const FailureGroup& group : groups) {
     Json members = Json::array();
-    for (const store::Record* cell : group.cells) members.push_back(cell - summary.cells.data());
+    for (const ledger::Record* cell : group.cells) members.push_back(cell - summary.cells.data());
     data.push_back({{"baseline", group.baseline()}, {"cells", members}});
   }
   return data;
@@ -150,7 +150,7 @@ Json groups_data(const Summary& summary, const std::vector<FailureGroup>& groups
 Json run_data(const Summary& summary) {
   Json run = {{"id", summary.run}};
   const auto reported =
-      std::ranges::find_if(summary.cells, [](const store::Record& cell) { return !cell.runner.empty(); });
+      std::ranges::find_if(summary.cells, [](const ledger::Record& cell) { return !cell.runner.empty(); });
   if (reported == summary.cells.end()) return run;
   const store::Provenance& provenance = reported->provenance;
   run.update({{"commit", provenance.commit},

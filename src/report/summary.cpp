@@ -10,8 +10,8 @@
 namespace tonnage::report {
 namespace {
 
-using store::Record;
-using store::Status;
+using ledger::Record;
+using ledger::Status;
 
 std::string note_on(const Record& cell) {
   if (cell.status == Status::missing) return "never reported";
@@ -69,10 +69,10 @@ Table Summary::table_of(const CellList& shown) const {
 std::vector<std::string> Summary::finding_messages() const {
   std::vector<std::string> messages;
   for (const Record& cell : cells) {
-    for (const store::Finding& finding : cell.findings) {
-      if (finding.level == store::Level::note) continue;
+    for (const ledger::Finding& finding : cell.findings) {
+      if (finding.level == ledger::Level::note) continue;
       messages.push_back(fmt::format("{}: {}: {}",
-                                     finding.level == store::Level::fail ? "over budget" : "warning",
+                                     finding.level == ledger::Level::fail ? "over budget" : "warning",
                                      cell.name, finding.message));
     }
   }
@@ -89,12 +89,13 @@ std::string FailureGroup::details() const {
   return join(lines, "\n");
 }
 
-store::Baseline FailureGroup::baseline() const {
-  const auto any_is = [this](store::Baseline wanted) {
+ledger::Baseline FailureGroup::baseline() const {
+  const auto any_is = [this](ledger::Baseline wanted) {
     return std::ranges::any_of(cells, [&](const Record* cell) { return cell->failure->baseline == wanted; });
   };
-  if (any_is(store::Baseline::new_failure)) return store::Baseline::new_failure;
-  return any_is(store::Baseline::failing_on_main) ? store::Baseline::failing_on_main : store::Baseline::none;
+  if (any_is(ledger::Baseline::new_failure)) return ledger::Baseline::new_failure;
+  return any_is(ledger::Baseline::failing_on_main) ? ledger::Baseline::failing_on_main
+                                                   : ledger::Baseline::none;
 }
 
 std::vector<FailureGroup> Summary::failure_groups() const {
@@ -139,9 +140,9 @@ int Summary::exit_code() const {
   return std::ranges::count(cells, Status::over_budget, &Record::status) > 0 ? over_budget : 0;
 }
 
-std::string_view describe(store::Baseline baseline) {
-  if (baseline == store::Baseline::none) return "no baseline";
-  return baseline == store::Baseline::new_failure ? "new" : "already failing on main";
+std::string_view describe(ledger::Baseline baseline) {
+  if (baseline == ledger::Baseline::none) return "no baseline";
+  return baseline == ledger::Baseline::new_failure ? "new" : "already failing on main";
 }
 
 std::string as_text(const Summary& summary) {

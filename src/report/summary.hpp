@@ -9,16 +9,16 @@
 
 namespace tonnage::report {
 
-using CellList = std::vector<const store::Record*>;
+using CellList = std::vector<const ledger::Record*>;
 
 std::vector<std::string> names_of(const CellList& cells);
 
 struct FailureGroup {
-  store::Failure example;
+  ledger::Failure example;
   CellList cells;
 
   // New if it is new in any cell.
-  [[nodiscard]] store::Baseline baseline() const;
+  [[nodiscard]] ledger::Baseline baseline() const;
 
   [[nodiscard]] std::string title() const;
 
@@ -28,7 +28,7 @@ struct FailureGroup {
 
 struct Summary {
   std::string run;
-  std::vector<store::Record> cells;
+  std::vector<ledger::Record> cells;
   std::vector<std::string> damage;  // a message for each record or plan that could not be read
 
   [[nodiscard]] CellList all_cells() const;
@@ -52,6 +52,6 @@ struct Summary {
 std::string as_text(const Summary& summary);
 Json as_json(const Summary& summary);
 
-std::string_view describe(store::Baseline baseline);
+std::string_view describe(ledger::Baseline baseline);
 
 }  // namespace tonnage::report

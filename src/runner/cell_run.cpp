@@ -1,7 +1,7 @@
 #include "runner/cell_run.hpp"
 
 #include "base/text.hpp"
-#include "ci/console.hpp"
+#include "ci/observer.hpp"
 #include "inspect/data_files.hpp"
 #include "os/directory.hpp"
 #include "os/signals.hpp"
@@ -11,10 +11,10 @@
 #include "store/local/credential_check.hpp"
 #include "store/protocol/commit.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 namespace {
 
-using store::Status;
+using ledger::Status;
 
 Diagnosis diagnosis_of(const Error& error, const std::string& cause, const std::string& phase) {
   return {.cause = cause, .phase = phase, .message = error.what(), .hint = error.hint()};
@@ -29,7 +29,7 @@ CellRun::CellRun(const matrix::Cell& cell, const store::Store& store, const Cont
       context_(context),
       options_(options),
       recording_(context, cell.name, cell.model, cell.config),
-      transcript_(log_path(options.state_directory, cell.name),
+      transcript_(context.observer, log_path(options.state_directory, cell.name),
                   {.label = options.jobs > 1 ? cell.name : "", .timestamps = context.timestamps}) {}
 
 bool CellRun::admit() {
@@ -42,7 +42,7 @@ bool CellRun::admit() {
     return false;
   }
   const auto programs = missing_programs(cell_, options_.directory);
-  if (!programs.empty()) recording_.fail(program_not_found("requires", programs.front()));
+  if (!programs.empty()) recording_.fail(diagnose::program_not_found("requires", programs.front()));
   return programs.empty();
 }
 
@@ -74,7 +74,7 @@ std::optional<Diagnosis> CellRun::attempt() {
     try {
       inputs_ = read_own_inputs();
     } catch (const FailedFingerprint& failed) {
-      Diagnosis diagnosis = diagnose(failed.step, settings, context_.failure_rules);
+      Diagnosis diagnosis = diagnose_step(failed.step, settings, context_.failure_rules);
       diagnosis.message =
           fmt::format("the fingerprint {} failed: {}", quote(failed.script), diagnosis.message);
       return diagnosis;
@@ -97,20 +97,21 @@ void CellRun::keep_unchecked_outputs() {
   try {
     os::remove_tree(place);
     workspace_->move_outputs(*unchecked_outputs_, place);
-    ci::say(fmt::format("{}: the check did not finish, and the outputs are kept in {}", cell_.name,
-                        quote(place.native())));
+    context_.observer.say(fmt::format("{}: the check did not finish, and the outputs are kept in {}",
+                                      cell_.name, quote(place.native())));
   } catch (const Error& error) {
-    ci::report_error(error.what(), error.hint());
+    context_.observer.report_error(error.what(), error.hint());
   }
 }
 
 std::optional<Diagnosis> CellRun::run_phase(const std::string& phase, const std::string& script) {
   if (script.empty()) return std::nullopt;
-  ci::say(fmt::format("==> {}: {}, at {}", cell_.name, phase, format_timestamp_briefly(now())));
+  context_.observer.say(fmt::format("==> {}: {}, at {}", cell_.name, phase, format_timestamp_briefly(now())));
   const Step step = transcript_.run(phase, workspace_->shell(script), cell_.settings);
   recording_.add(step);
-  return step.outcome.succeeded() ? std::nullopt
-                                  : std::optional(diagnose(step, cell_.settings, context_.failure_rules));
+  return step.outcome.succeeded()
+             ? std::nullopt
+             : std::optional(diagnose_step(step, cell_.settings, context_.failure_rules));
 }
 
 std::optional<Diagnosis> CellRun::list_outputs() {
@@ -155,7 +156,7 @@ void CellRun::drop_key_if_inputs_changed() {
     changes = error.what();
   }
   if (changes.empty()) return;
-  ci::say(fmt::format("{}: not cached, because while it ran {}", cell_.name, changes));
+  context_.observer.say(fmt::format("{}: not cached, because while it ran {}", cell_.name, changes));
   inputs_.reset();
 }
 
@@ -163,22 +164,23 @@ void CellRun::drop_key_if_inputs_changed() {
 bool CellRun::use_cache() {
   const backend::Traffic before = store_.backend().traffic();
   try {
-    const auto hit = store::find_cached_export(store_, cell_.name, inputs_->key);
+    const auto hit = ledger::find_cached_export(store_, cell_.name, inputs_->key);
     if (!hit)
       throw Error(ErrorKind::not_found, "{}",
-                  explain_miss(inputs_->key, store::read_last_inputs(store_, cell_.name)));
+                  explain_miss(inputs_->key, ledger::read_last_inputs(store_, cell_.name)));
     // The budgets may have changed since, and the new version has to say whether it meets them.
-    store::Record judged;
+    ledger::Record judged;
     judged.status = Status::cached;
     judge_budgets(judged, hit->figures, cell_.settings, recording_.read_series(store_));
-    if (options_.keep_directory) pull_and_tell(store_, hit->root, kept_path(), {}, before);
+    if (options_.keep_directory)
+      pull_and_report(context_.observer, store_, hit->root, kept_path(), {}, before);
     if (cell_.settings.upload) {
       store::RootHeader header = header_for(judged);
       header.cutter = hit->root.header.cutter;
       const std::uint64_t last_write = store::find_last_write(store_, cell_.name, header.provenance);
       const auto committed = store::commit(store_, header, hit->root.tree, last_write).root;
       if (!committed) throw Error(ErrorKind::not_found, "its cached outputs are no longer stored");
-      store::cache_export(store_, inputs_->key, *committed, hit->run, hit->figures);
+      ledger::cache_export(store_, inputs_->key, *committed, hit->run, hit->figures);
       record().stored = true;
     }
     describe_outputs(hit->root.tree);
@@ -186,8 +188,9 @@ bool CellRun::use_cache() {
                                   format_duration(hit->figures.seconds));
     cache_hit_ = std::move(judged);
   } catch (const Error& error) {
-    ci::say(fmt::format("{}: cache miss: {}{}", cell_.name, error.what(),
-                        cell_.settings.upload ? "" : "; an export that is not uploaded is not cached"));
+    context_.observer.say(
+        fmt::format("{}: cache miss: {}{}", cell_.name, error.what(),
+                    cell_.settings.upload ? "" : "; an export that is not uploaded is not cached"));
   }
   if (cache_hit_) count_traffic(before);
   return cache_hit_.has_value();
@@ -200,7 +203,7 @@ std::optional<Error> CellRun::finish() {
     if (outputs_) store_error = judge_and_deliver();
   } catch (const Interrupted&) {
     if (outputs_ && !record().stored && keep_outputs(std::nullopt))
-      ci::say(
+      context_.observer.say(
           fmt::format("{}: the finished outputs are kept in {}", cell_.name, quote(kept_path().native())));
     if (!record().stored) record().status = Status::cancelled;
   }
@@ -209,12 +212,12 @@ std::optional<Error> CellRun::finish() {
                                          : fmt::format("to run it alone: {} run --cells {}",
                                                        options_.invocation, shell_word(cell_.name)));
   try {
-    const os::LastWords grace;
+    const os::ShutdownGrace grace;
     // The plan already says which cells the config skips.
     if (!cell_.is_skipped()) as_error([this] { recording_.save(store_); });
   } catch (const Error& error) {
-    ci::report_error(fmt::format("the result of {} is not recorded: {}", cell_.name, error.what()),
-                     error.hint());
+    context_.observer.report_error(
+        fmt::format("the result of {} is not recorded: {}", cell_.name, error.what()), error.hint());
     store_error = store_error.value_or(error);
   }
   outputs_.reset();
@@ -223,7 +226,7 @@ std::optional<Error> CellRun::finish() {
 }
 
 void CellRun::judge() {
-  const std::optional<store::Series> series = recording_.read_series(store_);
+  const std::optional<ledger::Series> series = recording_.read_series(store_);
   judge_budgets(record(), record(), cell_.settings, series);
   Reruns reruns{.head = [this] { return export_again(cell_, options_.directory); }};
   if (context_.base) {
@@ -231,7 +234,7 @@ void CellRun::judge() {
     const matrix::Cell& base_cell = own != options_.base_cells.end() && !own->is_skipped() ? *own : cell_;
     reruns.base = [this, &base_cell] { return export_again(base_cell, *context_.base); };
   }
-  judge_time(record(), cell_.settings, series.value_or(store::Series()), reruns);
+  judge_time(record(), cell_.settings, series.value_or(ledger::Series()), reruns);
 }
 
 // Outside the record. Returns the step that failed, or else the last.
@@ -245,10 +248,10 @@ Step CellRun::repeat(const Workspace& workspace, std::initializer_list<PhaseScri
   return last;
 }
 
-std::optional<store::Figures> CellRun::export_again(const matrix::Cell& cell, const os::Path& directory) {
-  ci::say(
+std::optional<ledger::Figures> CellRun::export_again(const matrix::Cell& cell, const os::Path& directory) {
+  context_.observer.say(
       fmt::format("==> {}: exporting again in {}, to compare", cell_.name, printable(directory.native())));
-  std::optional<store::Figures> figures;
+  std::optional<ledger::Figures> figures;
   best_effort([&] {
     // With its setup each time, which may be what installs this side's code.
     const Workspace workspace(cell, directory, options_.work_directory());
@@ -258,8 +261,8 @@ std::optional<store::Figures> CellRun::export_again(const matrix::Cell& cell, co
   return figures;
 }
 
-store::Finding CellRun::check_determinism() {
-  ci::say(fmt::format("==> {}: exporting again, to compare the outputs", cell_.name));
+ledger::Finding CellRun::check_determinism() {
+  context_.observer.say(fmt::format("==> {}: exporting again, to compare the outputs", cell_.name));
   const matrix::Settings& settings = cell_.settings;
   try {
     const Workspace workspace(cell_, options_.directory, options_.work_directory());
@@ -268,9 +271,10 @@ store::Finding CellRun::check_determinism() {
         repeat(workspace, {{"setup", settings.setup}, {"export", settings.run}, {"check", settings.check}});
     if (!last.outcome.succeeded()) {
       return determinism_unknown(fmt::format("it failed in {}: {}", last.phase,
-                                             diagnose(last, settings, context_.failure_rules).message));
+                                             diagnose_step(last, settings, context_.failure_rules).message));
     }
-    return compare_exports(*outputs_, store::list_source(workspace.out(), {.patterns = settings.outputs}));
+    return compare_exports(context_.observer, *outputs_,
+                           store::list_source(workspace.out(), {.patterns = settings.outputs}));
   } catch (const Error& error) {
     return determinism_unknown(error.what());
   }
@@ -308,9 +312,9 @@ std::optional<Error> CellRun::judge_and_deliver() {
 // Returns whether they were moved. If not, the cell has failed, and its message starts with `reason`.
 bool CellRun::keep_outputs(const std::optional<Error>& reason) {
   try {
-    const os::LastWords grace;
+    const os::ShutdownGrace grace;
     if (!options_.keep_directory) os::remove_tree(kept_path());
-    mention_others(kept_path(), workspace_->move_outputs(*outputs_, kept_path()));
+    mention_others(context_.observer, kept_path(), workspace_->move_outputs(*outputs_, kept_path()));
     return true;
   } catch (const Error& error) {
     recording_.fail(diagnosis_of(reason ? error.within(reason->what()) : error, "keep", "upload"));
@@ -333,18 +337,19 @@ std::string CellRun::upload_command() const {
 void CellRun::upload() {
   const backend::Traffic before = store_.backend().traffic();
   const Timestamp started = now();
-  const store::Pushed pushed = push_and_tell(store_, header_for(record()), *outputs_, before);
+  const store::Pushed pushed =
+      push_and_report(context_.observer, store_, header_for(record()), *outputs_, before);
   record().stored = true;
   record().phases.push_back({"upload", started, now() - started});
   count_traffic(before);
   describe_outputs(pushed.tree);
   // A slow export stays out, or re-running the job would hide it.
-  const bool is_suspect = std::ranges::count(record().findings, "regression", &store::Finding::kind) > 0;
+  const bool is_suspect = std::ranges::count(record().findings, "regression", &ledger::Finding::kind) > 0;
   if (inputs_ && record().status == Status::passed && !is_suspect)
-    store::cache_export(store_, inputs_->key, pushed.root, record().provenance.run, record());
+    ledger::cache_export(store_, inputs_->key, pushed.root, record().provenance.run, record());
 }
 
-store::RootHeader CellRun::header_for(const store::Record& judged) const {
+store::RootHeader CellRun::header_for(const ledger::Record& judged) const {
   return {.name = cell_.name,
           .provenance = recording_.record().provenance,
           .writer = context_.writer,
@@ -372,4 +377,4 @@ os::Path CellRun::kept_path() const {
   return options_.keep_directory.value_or(options_.state_directory / "kept") / path_of_name(cell_.name);
 }
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

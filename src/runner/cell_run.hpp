@@ -8,7 +8,7 @@
 #include "runner/judge.hpp"
 #include "runner/recording.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 
 struct RunOptions {
   os::Path directory;     // where commands run
@@ -42,7 +42,7 @@ public:
   // Returns the store's error, if it had one.
   std::optional<Error> finish();
 
-  [[nodiscard]] store::Record& record() { return recording_.record(); }
+  [[nodiscard]] ledger::Record& record() { return recording_.record(); }
 
 private:
   struct PhaseScript {
@@ -58,14 +58,14 @@ private:
   bool use_cache();
   void drop_key_if_inputs_changed();
   Step repeat(const Workspace& workspace, std::initializer_list<PhaseScript> scripts);
-  std::optional<store::Figures> export_again(const matrix::Cell& cell, const os::Path& directory);
+  std::optional<ledger::Figures> export_again(const matrix::Cell& cell, const os::Path& directory);
   void judge();
-  store::Finding check_determinism();
+  ledger::Finding check_determinism();
   std::optional<Error> judge_and_deliver();
   void upload();
   bool keep_outputs(const std::optional<Error>& reason);
   [[nodiscard]] std::string upload_command() const;
-  [[nodiscard]] store::RootHeader header_for(const store::Record& judged) const;
+  [[nodiscard]] store::RootHeader header_for(const ledger::Record& judged) const;
   void count_traffic(const backend::Traffic& since);
   void describe_outputs(const store::Tree& tree);
   [[nodiscard]] os::Path kept_path() const;
@@ -80,7 +80,7 @@ private:
   std::optional<store::Source> outputs_;
   std::optional<store::Source> unchecked_outputs_;  // until the check has given its verdict
   std::optional<Inputs> inputs_;                    // while the outputs may be cached under them
-  std::optional<store::Record> cache_hit_;          // as judged
+  std::optional<ledger::Record> cache_hit_;         // as judged
 };
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

@@ -3,11 +3,11 @@
 #include <array>
 
 #include "base/text.hpp"
-#include "ci/console.hpp"
+#include "ci/observer.hpp"
 #include "os/signals.hpp"
 #include "os/terminal.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 namespace {
 
 // A longer line is handled in parts, so that output without line ends cannot fill memory.
@@ -124,10 +124,10 @@ void Channel::decorate_and_show(std::string_view masked, bool is_last) {
 
 void Channel::show(std::string_view text) {
   if (destination_ == os::Stream::err)
-    return style_.passes_through ? ci::pass_through(text) : ci::relay(text);
+    return style_.passes_through ? observer_.pass_through(text) : observer_.relay(text);
   if (os::write_stream(os::Stream::out, text) || os::interruption() != 0) return;
   if (errno != EPIPE) throw os::system_error("write to", "standard output");
   has_reader_ = false;
 }
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

@@ -4,11 +4,12 @@
 #include <string>
 
 #include "base/secrets.hpp"
+#include "ci/observer.hpp"
 #include "os/process.hpp"
 #include "runner/log_file.hpp"
 #include "runner/markers.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 
 struct LineStyle {
   std::string label;  // starts each line on the console, to tell cells that run together apart
@@ -21,8 +22,9 @@ struct LineStyle {
 
 class Channel {
 public:
-  Channel(os::Stream destination, const LineStyle& style, LogFile& log, Markers& markers)
-      : destination_(destination), style_(style), log_(log), markers_(markers) {}
+  Channel(ci::Observer& observer, os::Stream destination, const LineStyle& style, LogFile& log,
+          Markers& markers)
+      : observer_(observer), destination_(destination), style_(style), log_(log), markers_(markers) {}
 
   // Throws os::ReaderLeft once nobody reads the destination.
   void receive(std::string_view piece);
@@ -35,6 +37,7 @@ private:
   void decorate_and_show(std::string_view masked, bool is_last);
   void show(std::string_view text);
 
+  ci::Observer& observer_;
   os::Stream destination_;
   const LineStyle& style_;
   LogFile& log_;
@@ -48,4 +51,4 @@ private:
   bool has_reader_ = true;
 };
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

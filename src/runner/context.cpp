@@ -3,7 +3,7 @@
 #include "base/text.hpp"
 #include "os/machine.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 
 Runner Runner::detect(const std::string& named) {
   if (!named.empty()) {
@@ -13,4 +13,4 @@ Runner Runner::detect(const std::string& named) {
   return {fmt::format("{} {} x{}", os::platform(), os::cpu_model(), os::core_count()), os::platform()};
 }
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

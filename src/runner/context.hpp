@@ -4,20 +4,22 @@
 #include <optional>
 #include <string>
 
+#include "ci/observer.hpp"
 #include "matrix/project.hpp"
 #include "store/format/provenance.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 
 struct Runner {
   std::string name;    // the runner class
-  std::string family;  // see store::Record::runner_family
+  std::string family;  // see ledger::Record::runner_family
 
   // The named class, or if that is empty this machine's: its platform, CPU model and cores.
   static Runner detect(const std::string& named);
 };
 
 struct Context {
+  ci::Observer& observer;
   store::Provenance provenance;
   Runner runner;
   store::Identity writer;
@@ -26,4 +28,4 @@ struct Context {
   std::optional<os::Path> base;  // the working directory's counterpart in a base checkout
 };
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

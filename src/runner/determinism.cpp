@@ -1,14 +1,14 @@
 #include "runner/determinism.hpp"
 
 #include "base/text.hpp"
-#include "ci/console.hpp"
+#include "ci/observer.hpp"
 #include "inspect/difference.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 namespace {
 
-store::Finding determinism_finding(store::Level level, std::optional<double> new_bytes,
-                                   std::string_view message) {
+ledger::Finding determinism_finding(ledger::Level level, std::optional<double> new_bytes,
+                                    std::string_view message) {
   return {.kind = "determinism",
           .level = level,
           .measure = "new_bytes",
@@ -18,22 +18,23 @@ store::Finding determinism_finding(store::Level level, std::optional<double> new
 
 }  // namespace
 
-store::Finding compare_exports(const store::Source& first, const store::Source& second) {
+ledger::Finding compare_exports(ci::Observer& observer, const store::Source& first,
+                                const store::Source& second) {
   constexpr std::size_t most_lines = 20;
   const inspect::Difference difference = compare(
       *inspect::open_local("the first export", first, inspect::StoredSizes::skip),
       *inspect::open_local("the second", second, inspect::StoredSizes::skip), inspect::LoneNames::count);
   if (difference.files.empty())
-    return determinism_finding(store::Level::note, 0, "a second export gave the same bytes");
+    return determinism_finding(ledger::Level::note, 0, "a second export gave the same bytes");
   const std::string text = as_text(difference, most_lines);
-  for (const std::string_view line : split(trim(text), '\n')) ci::say(line);
-  return determinism_finding(store::Level::warn, difference.new_bytes,
+  for (const std::string_view line : split(trim(text), '\n')) observer.say(line);
+  return determinism_finding(ledger::Level::warn, difference.new_bytes,
                              "not deterministic: a second export differs in " + summarize(difference));
 }
 
-store::Finding determinism_unknown(std::string_view reason) {
-  return determinism_finding(store::Level::warn, std::nullopt,
+ledger::Finding determinism_unknown(std::string_view reason) {
+  return determinism_finding(ledger::Level::warn, std::nullopt,
                              fmt::format("a second export could not be compared: {}", reason));
 }
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

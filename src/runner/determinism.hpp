@@ -1,14 +1,16 @@
 // Judges two exports of one cell.
 #pragma once
 
+#include "ci/observer.hpp"
 #include "ledger/record.hpp"
 #include "store/local/source.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 
 // A note when their outputs are the same. Otherwise a warning, and what differs is shown on the console.
-store::Finding compare_exports(const store::Source& first, const store::Source& second);
+ledger::Finding compare_exports(ci::Observer& observer, const store::Source& first,
+                                const store::Source& second);
 
-store::Finding determinism_unknown(std::string_view reason);
+ledger::Finding determinism_unknown(std::string_view reason);
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

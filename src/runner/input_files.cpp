@@ -6,7 +6,7 @@
 #include "os/signals.hpp"
 #include "store/format/tree.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 namespace {
 
 bool is_by_product(const os::Path& path) {
@@ -101,4 +101,4 @@ InputFiles list_input_files(const std::string& pattern, const os::Path& director
   return listed;
 }
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

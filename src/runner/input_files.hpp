@@ -8,7 +8,7 @@
 
 #include "os/file.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 
 // Shows an edit that was undone: the time has moved, and nothing else accounts for that.
 struct EditTrace {
@@ -28,4 +28,4 @@ struct InputFiles {
 InputFiles list_input_files(const std::string& pattern, const os::Path& directory,
                             const std::vector<os::Path>& excluded);
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

@@ -4,7 +4,7 @@
 #include "base/text.hpp"
 #include "os/machine.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 namespace {
 
 // Lists and maps go in as JSON, so that no two different ones give the same text.
@@ -127,11 +127,11 @@ std::string describe_changes(const Inputs& before, const Inputs& after) {
   return "";
 }
 
-std::string explain_miss(const store::InputKey& key, const std::optional<store::InputKey>& last) {
+std::string explain_miss(const ledger::InputKey& key, const std::optional<ledger::InputKey>& last) {
   if (!last) return "it has not been cached before";
   if (last->digest == key.digest) return "its cached outputs are no longer stored";
   const std::string changes = describe_differences(last->parts, key.parts);
   return changes.empty() ? "its inputs changed" : changes;
 }
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

@@ -6,7 +6,7 @@
 #include "runner/transcript.hpp"
 #include "runner/workspace.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 
 struct FailedFingerprint {
   std::string script;
@@ -22,7 +22,7 @@ struct KeySetting {
 };
 
 struct Inputs {
-  store::InputKey key;
+  ledger::InputKey key;
   // By part of the key. It also holds each file's time.
   std::map<std::string, std::string> state;
   std::map<std::string, EditTrace> traces;
@@ -35,6 +35,6 @@ Inputs read_inputs(const matrix::Cell& cell, const Workspace& workspace, const K
 // Such as "input export.py changed". Empty if nothing did.
 std::string describe_changes(const Inputs& before, const Inputs& after);
 
-std::string explain_miss(const store::InputKey& key, const std::optional<store::InputKey>& last);
+std::string explain_miss(const ledger::InputKey& key, const std::optional<ledger::InputKey>& last);
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

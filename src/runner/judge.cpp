@@ -8,13 +8,13 @@
 #include "gate/regression.hpp"
 #include "gate/statistics.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 namespace {
 
-using store::Figures;
-using store::Finding;
-using store::Level;
-using store::Sample;
+using ledger::Figures;
+using ledger::Finding;
+using ledger::Level;
+using ledger::Sample;
 
 std::optional<double> measured(const Figures& figures, std::string_view measure) {
   if (measure == matrix::time_measure) return figures.seconds.count();
@@ -42,15 +42,15 @@ std::string describe_growth(double before, double after) {
   return fmt::format("{:.0f}% slower", 100 * (after / before - 1));
 }
 
-void add_finding(store::Record& record, Finding finding) {
-  if (finding.level == Level::fail) record.status = store::Status::over_budget;
+void add_finding(ledger::Record& record, Finding finding) {
+  if (finding.level == Level::fail) record.status = ledger::Status::over_budget;
   record.findings.push_back(std::move(finding));
 }
 
 // Returns a finding, unless the measure is known to be within its limit.
 std::optional<Finding> check_limit(Finding finding, const matrix::Limit& limit, const matrix::Buffer& buffer,
-                                   const Figures& figures, const std::optional<store::Series>& series,
-                                   store::Record& record) {
+                                   const Figures& figures, const std::optional<ledger::Series>& series,
+                                   ledger::Record& record) {
   const std::string& measure = finding.measure;
   const std::vector<Sample> baseline = series && !limit.value ? series->baseline() : std::vector<Sample>();
   const std::size_t sample_count = history_of(baseline, measure).size();
@@ -142,7 +142,7 @@ Finding regression_finding(const gate::Slowdown& slowdown, Level level, std::str
                       format_duration(Seconds(slowdown.reference)), where)};
 }
 
-std::optional<Finding> check_against_base(const store::Record& record, Level level, const Reruns& reruns) {
+std::optional<Finding> check_against_base(const ledger::Record& record, Level level, const Reruns& reruns) {
   std::vector<Figures> base_runs;
   std::vector<Figures> head_runs;
   const auto slowdown =
@@ -158,7 +158,7 @@ std::optional<Finding> check_against_base(const store::Record& record, Level lev
                              base_runs.size() == head_runs.size() ? "base" : "head")};
 }
 
-std::optional<Finding> find_regression(const store::Record& record, const matrix::Settings& settings,
+std::optional<Finding> find_regression(const ledger::Record& record, const matrix::Settings& settings,
                                        const std::vector<Sample>& baseline, const Reruns& reruns) {
   const auto policy =
       settings.regression.value_or(reruns.base ? matrix::Regression::fail : matrix::Regression::warn);
@@ -178,8 +178,8 @@ std::optional<Finding> find_regression(const store::Record& record, const matrix
 
 }  // namespace
 
-void judge_budgets(store::Record& record, const Figures& figures, const matrix::Settings& settings,
-                   const std::optional<store::Series>& series) {
+void judge_budgets(ledger::Record& record, const Figures& figures, const matrix::Settings& settings,
+                   const std::optional<ledger::Series>& series) {
   for (const auto& [measure, limits] : settings.budget) {
     for (const auto& [level, limit] :
          {std::pair(Level::fail, limits.fail), std::pair(Level::warn, limits.warn)}) {
@@ -192,7 +192,7 @@ void judge_budgets(store::Record& record, const Figures& figures, const matrix::
   }
 }
 
-std::string failed_budget_of(const store::Record& record) {
+std::string failed_budget_of(const ledger::Record& record) {
   const auto failed = std::ranges::find_if(record.findings, [](const Finding& finding) {
     return finding.level == Level::fail && finding.measure != matrix::time_measure &&
            finding.measure != matrix::memory_measure;
@@ -200,7 +200,7 @@ std::string failed_budget_of(const store::Record& record) {
   return failed != record.findings.end() ? failed->message : "";
 }
 
-void judge_time(store::Record& record, const matrix::Settings& settings, const store::Series& series,
+void judge_time(ledger::Record& record, const matrix::Settings& settings, const ledger::Series& series,
                 const Reruns& reruns) {
   if (settings.regression == matrix::Regression::off) return;
   // Beside other cells an export is slower than its history for no fault of its own. Pairs run alone.
@@ -240,4 +240,4 @@ std::optional<std::string> describe_creep(const std::vector<Sample>& samples) {
                      label(creep->first_grown));
 }
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

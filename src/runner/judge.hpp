@@ -9,10 +9,10 @@
 #include "ledger/history.hpp"
 #include "matrix/settings.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 
 // Exports once more, only to time it. Empty if that failed.
-using Rerun = std::function<std::optional<store::Figures>()>;
+using Rerun = std::function<std::optional<ledger::Figures>()>;
 
 struct Reruns {
   Rerun head;
@@ -21,22 +21,22 @@ struct Reruns {
 
 // Adds findings on `figures` to the record, and makes it over_budget if one fails. `series` is empty if the
 // history could not be read, and no automatic limit is then met.
-void judge_budgets(store::Record& record, const store::Figures& figures, const matrix::Settings& settings,
-                   const std::optional<store::Series>& series);
+void judge_budgets(ledger::Record& record, const ledger::Figures& figures, const matrix::Settings& settings,
+                   const std::optional<ledger::Series>& series);
 
 // The finding, if any, that makes the outputs themselves bad. A slow or hungry export still made a good
 // model.
-std::string failed_budget_of(const store::Record& record);
+std::string failed_budget_of(const ledger::Record& record);
 
 // The same for regressions and creep, on the record's own figures.
-void judge_time(store::Record& record, const matrix::Settings& settings, const store::Series& series,
+void judge_time(ledger::Record& record, const matrix::Settings& settings, const ledger::Series& series,
                 const Reruns& reruns);
 
 // The limit that history suggests for a measure. Empty when no sample has the measure.
-std::optional<double> suggest_limit(const std::vector<store::Sample>& samples, std::string_view measure,
+std::optional<double> suggest_limit(const std::vector<ledger::Sample>& samples, std::string_view measure,
                                     const matrix::Buffer& buffer);
 
 // A sentence on slow growth in these samples, if there is any.
-std::optional<std::string> describe_creep(const std::vector<store::Sample>& samples);
+std::optional<std::string> describe_creep(const std::vector<ledger::Sample>& samples);
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

@@ -2,7 +2,7 @@
 
 #include "os/directory.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 
 void LogFile::append(std::string_view text) {
   tail_ += text;
@@ -37,4 +37,4 @@ void LogFile::write(std::string_view text) {
   size_ += text.size();
 }
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

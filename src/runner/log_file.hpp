@@ -6,7 +6,7 @@
 
 #include "os/file.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 
 // A log that cannot be written, as on a full disk, never fails the command.
 class LogFile {
@@ -35,4 +35,4 @@ private:
   std::string tail_;
 };
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

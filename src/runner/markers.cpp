@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "diagnose/log_lines.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 namespace {
 
 // History keeps them for every run.
@@ -55,12 +55,12 @@ void Markers::read_line(std::string_view line) {
   } else if (line.starts_with("::endgroup::")) {
     close_section();
   }
-  if (!metric_names_.empty()) read_metrics(without_colours(line), SIZE_MAX);
+  if (!metric_names_.empty()) read_metrics(diagnose::without_colours(line), SIZE_MAX);
 }
 
 std::string Markers::read_start_of_line(std::string_view start) {
   constexpr std::size_t room_for_a_value = 2 * kib;
-  std::string plain = without_colours(start);
+  std::string plain = diagnose::without_colours(start);
   const std::size_t cut = plain.size() - std::min(plain.size(), room_for_a_value);
   if (cut == 0) return plain;
   read_metrics(plain, cut);
@@ -68,11 +68,11 @@ std::string Markers::read_start_of_line(std::string_view start) {
   return (is_word_character(plain[cut - 1]) ? "_" : ",") + plain.substr(cut);
 }
 
-void Markers::finish(store::Figures& figures) {
+void Markers::finish(ledger::Figures& figures) {
   close_section();
   // Masking comes last, since a secret may be declared after it was printed, and before the cut, which
   // could leave half of one.
-  for (store::Section& section : found_.sections)
+  for (ledger::Section& section : found_.sections)
     section.name = printable(mask_secrets(section.name).substr(0, longest_kept_text));
   figures.sections = std::move(found_.sections);
   figures.metrics = std::move(found_.metrics);
@@ -102,12 +102,12 @@ void Markers::add_value(const std::string& name, const std::string& printed) {
 void Markers::close_section() {
   const auto name = std::exchange(open_section_, std::nullopt);
   if (!name) return;
-  std::vector<store::Section>& sections = found_.sections;
-  if (const auto same = std::ranges::find(sections, *name, &store::Section::name); same != sections.end()) {
+  std::vector<ledger::Section>& sections = found_.sections;
+  if (const auto same = std::ranges::find(sections, *name, &ledger::Section::name); same != sections.end()) {
     same->seconds += in_section_.elapsed();
   } else if (sections.size() < most_sections) {
     sections.push_back({*name, in_section_.elapsed()});
   }
 }
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

@@ -7,7 +7,7 @@
 
 #include "ledger/record.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 
 // It must see the output before masking, which could change a number.
 class Markers {
@@ -21,7 +21,7 @@ public:
   [[nodiscard]] std::string read_start_of_line(std::string_view start);
 
   // Sets the figures' sections and metrics.
-  void finish(store::Figures& figures);
+  void finish(ledger::Figures& figures);
 
 private:
   void read_metrics(std::string_view text, std::size_t names_before);
@@ -29,9 +29,9 @@ private:
   void close_section();
 
   std::vector<std::string> metric_names_;
-  store::Figures found_;
+  ledger::Figures found_;
   std::optional<std::string> open_section_;
   Stopwatch in_section_;
 };
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

@@ -3,34 +3,34 @@
 #include "ledger/history.hpp"
 #include "matrix/shards.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 
 void open_run(store::Store& store, store::Provenance& provenance, const std::string& author) {
   store.prepare_for_writing();
-  store::join_run(store, provenance);
-  store::announce_run(store, provenance, author);
+  ledger::join_run(store, provenance);
+  ledger::announce_run(store, provenance, author);
 }
 
 void declare_cells(const store::Store& store, const store::Provenance& provenance,
                    const std::vector<matrix::Cell>& cells, const std::optional<Runner>& runner) {
-  store::Plan plan{provenance.attempt, runner.has_value()};
+  ledger::Plan plan{provenance.attempt, runner.has_value()};
   if (runner) std::tie(plan.runner_family, plan.job) = std::tie(runner->family, provenance.job);
   for (const matrix::Cell& cell : cells)
     plan.cells.push_back({cell.name, cell.model, cell.config, cell.settings.skip});
-  store::write_plan(store, provenance.run, plan);
+  ledger::write_plan(store, provenance.run, plan);
 }
 
-store::Split split_cells(const store::Store& store, const std::optional<std::string>& run,
-                         const std::vector<matrix::Cell>& cells, std::size_t shard_count) {
+ledger::Split split_cells(const store::Store& store, const std::optional<std::string>& run,
+                          const std::vector<matrix::Cell>& cells, std::size_t shard_count) {
   std::map<std::string, Seconds> durations;
-  for (const auto& [name, standing] : store::read_standings(store, matrix::names_of(cells))) {
+  for (const auto& [name, standing] : ledger::read_last_results(store, matrix::names_of(cells))) {
     if (standing.duration > Seconds(0)) durations.emplace(name, standing.duration);
   }
-  store::Split balanced = matrix::split_into_shards(cells, shard_count, durations);
+  ledger::Split balanced = matrix::split_into_shards(cells, shard_count, durations);
   if (!run) return balanced;
-  auto agreed = store::agree_on_split(store, *run, balanced);
+  auto agreed = ledger::agree_on_split(store, *run, balanced);
   return agreed && agreed->size() == shard_count ? *std::move(agreed)
                                                  : matrix::split_into_shards(cells, shard_count, {});
 }
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

@@ -7,7 +7,7 @@
 #include "matrix/cells.hpp"
 #include "runner/context.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 
 // Creates the store and joins the run, which sets `provenance.run_began`. Being a write, it also proves
 // the store's credentials before a long export.
@@ -21,7 +21,7 @@ void declare_cells(const store::Store& store, const store::Provenance& provenanc
 
 // Balanced by recorded time. Every caller in one run gets the same split, though history changes between
 // their calls; without a run, the split is only a preview.
-store::Split split_cells(const store::Store& store, const std::optional<std::string>& run,
-                         const std::vector<matrix::Cell>& cells, std::size_t shard_count);
+ledger::Split split_cells(const store::Store& store, const std::optional<std::string>& run,
+                          const std::vector<matrix::Cell>& cells, std::size_t shard_count);
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

@@ -1,44 +1,46 @@
 #include "runner/recording.hpp"
 
 #include "base/text.hpp"
-#include "ci/console.hpp"
+#include "ci/observer.hpp"
 #include "diagnose/signature.hpp"
 #include "ledger/runs.hpp"
 #include "os/signals.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 namespace {
 
-using store::Status;
+using ledger::Status;
 
-void announce_failure(const store::Record& record, const std::string& hint, const std::string& prefix) {
-  const store::Failure& failure = *record.failure;
+void announce_failure(ci::Observer& observer, const ledger::Record& record, const std::string& hint,
+                      const std::string& prefix) {
+  const ledger::Failure& failure = *record.failure;
   std::string message = fmt::format("{} {} in {} ({}): {}", record.name,
                                     record.status == Status::timed_out ? "timed out" : "failed",
                                     failure.phase, failure.cause, failure.message);
   for (const std::string& line : failure.evidence) message += "\n  | " + line;
-  ci::annotate({ci::Severity::error, record.name, message});
+  observer.annotate({ci::Severity::error, record.name, message});
   if (!record.log.empty()) message += "\n  full log: " + printable(record.log);
-  ci::report_error(message, hint);
-  ci::say(fmt::format("{}{}{}: {}", prefix, prefix.empty() || prefix.ends_with(' ') ? "" : " ", record.name,
-                      failure.signature));
+  observer.report_error(message, hint);
+  observer.say(fmt::format("{}{}{}: {}", prefix, prefix.empty() || prefix.ends_with(' ') ? "" : " ",
+                           record.name, failure.signature));
 }
 
-void announce_success(const store::Record& record) {
-  for (const store::Finding& finding : record.findings) {
+void announce_success(ci::Observer& observer, const ledger::Record& record) {
+  for (const ledger::Finding& finding : record.findings) {
     const std::string message = fmt::format("{}: {}", record.name, finding.message);
-    if (finding.level == store::Level::fail) ci::report_error(message);
-    if (finding.level == store::Level::warn) ci::warn(message);
-    if (finding.level == store::Level::note) ci::say(message);
-    if (finding.level == store::Level::note) continue;
-    ci::annotate({finding.level == store::Level::fail ? ci::Severity::error : ci::Severity::warning,
-                  record.name, finding.message});
+    if (finding.level == ledger::Level::fail) observer.report_error(message);
+    if (finding.level == ledger::Level::warn) observer.warn(message);
+    if (finding.level == ledger::Level::note) observer.say(message);
+    if (finding.level == ledger::Level::note) continue;
+    observer.annotate({finding.level == ledger::Level::fail ? ci::Severity::error : ci::Severity::warning,
+                       record.name, finding.message});
   }
-  if (record.seconds == Seconds(0)) return ci::say(fmt::format("{}: {}", record.name, record.reason));
-  ci::say(fmt::format("{}: {} in {} (CPU {}, peak memory {}){}", record.name,
-                      record.status == Status::passed ? "passed" : "ran over budget",
-                      format_duration(record.seconds), format_duration(record.cpu_seconds),
-                      format_size(record.peak_rss_bytes), record.flaky ? ", flaky: it needed a retry" : ""));
+  if (record.seconds == Seconds(0)) return observer.say(fmt::format("{}: {}", record.name, record.reason));
+  observer.say(fmt::format("{}: {} in {} (CPU {}, peak memory {}){}", record.name,
+                           record.status == Status::passed ? "passed" : "ran over budget",
+                           format_duration(record.seconds), format_duration(record.cpu_seconds),
+                           format_size(record.peak_rss_bytes),
+                           record.flaky ? ", flaky: it needed a retry" : ""));
 }
 
 }  // namespace
@@ -57,7 +59,7 @@ Recording::Recording(const Context& context, const std::string& name, const std:
 
 void Recording::add(const Step& step) {
   record_.phases.push_back({step.phase, step.started, step.figures.seconds});
-  if (step.phase == "export") static_cast<store::Figures&>(record_) = step.figures;
+  if (step.phase == "export") static_cast<ledger::Figures&>(record_) = step.figures;
 }
 
 void Recording::attempt_with_retries(int retries, const std::function<std::optional<Diagnosis>()>& attempt) {
@@ -70,9 +72,9 @@ void Recording::attempt_with_retries(int retries, const std::function<std::optio
     }
     if (!diagnosis->transient || retry == retries) return fail(*diagnosis);
     const Seconds pause(std::min(1 << retry, 30));
-    ci::warn(fmt::format("{} failed in {} ({}): {}; retry {} of {} starts in {}", record_.name,
-                         diagnosis->phase, diagnosis->cause, diagnosis->message, retry + 1, retries,
-                         format_duration(pause)));
+    context_.observer.warn(fmt::format("{} failed in {} ({}): {}; retry {} of {} starts in {}", record_.name,
+                                       diagnosis->phase, diagnosis->cause, diagnosis->message, retry + 1,
+                                       retries, format_duration(pause)));
     os::sleep_for(pause);
     record_.phases.clear();
   }
@@ -86,33 +88,34 @@ void Recording::fail(const Diagnosis& diagnosis) {
   hint_ = diagnosis.hint;
 }
 
-std::optional<store::Series> Recording::read_series(const store::Store& store) const {
+std::optional<ledger::Series> Recording::read_series(const store::Store& store) const {
   try {
-    return store::read_series(store, record_.name, record_.runner);
+    return ledger::read_series(store, record_.name, record_.runner);
   } catch (const Error& error) {
-    ci::warn(fmt::format("{} is judged without its history: {}", record_.name, error.what()));
+    context_.observer.warn(fmt::format("{} is judged without its history: {}", record_.name, error.what()));
     return std::nullopt;
   }
 }
 
 void Recording::conclude(const std::string& how_to_repeat) {
+  ci::Observer& observer = context_.observer;
   mask_secrets_in(record_);
-  if (record_.exported()) return announce_success(record_);
+  if (record_.exported()) return announce_success(observer, record_);
   if (record_.status == Status::skipped)
-    return ci::say(fmt::format("{}: skipped: {}", record_.name, printable(record_.reason)));
-  if (!record_.failure) return ci::say(fmt::format("{}: {}", record_.name, name_of(record_.status)));
+    return observer.say(fmt::format("{}: skipped: {}", record_.name, printable(record_.reason)));
+  if (!record_.failure) return observer.say(fmt::format("{}: {}", record_.name, name_of(record_.status)));
   const std::string separator = hint_.empty() || how_to_repeat.empty() ? "" : "; ";
-  announce_failure(record_, hint_ + separator + how_to_repeat, context_.failure_rules.prefix);
+  announce_failure(observer, record_, hint_ + separator + how_to_repeat, context_.failure_rules.prefix);
 }
 
 void Recording::save(const store::Store& store) {
   record_.finished = now();
-  if (record_.failure) record_.failure->baseline = store::compare_with_main(store, record_);
-  store::write_record(store, record_);
+  if (record_.failure) record_.failure->baseline = ledger::compare_with_main(store, record_);
+  ledger::write_record(store, record_);
   if (store.scope() != store::main_scope || (!record_.exported() && !record_.failure)) return;
-  store::update_standing(store, record_);
+  ledger::update_last_result(store, record_);
   if (record_.exported() && record_.seconds > Seconds(0) && !record_.contended)
-    store::add_sample(store, record_);
+    ledger::add_sample(store, record_);
 }
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

@@ -8,15 +8,15 @@
 #include "ledger/history.hpp"
 #include "runner/context.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 
 class Recording {
 public:
   Recording(const Context& context, const std::string& name, const std::string& model = "",
             const std::string& config = "");
 
-  [[nodiscard]] store::Record& record() { return record_; }
-  [[nodiscard]] const store::Record& record() const { return record_; }
+  [[nodiscard]] ledger::Record& record() { return record_; }
+  [[nodiscard]] const ledger::Record& record() const { return record_; }
 
   // The step named "export" gives the record its figures.
   void add(const Step& step);
@@ -28,7 +28,7 @@ public:
   void fail(const Diagnosis& diagnosis);
 
   // This name's history on this runner class. If that cannot be read, it says so and is empty.
-  [[nodiscard]] std::optional<store::Series> read_series(const store::Store& store) const;
+  [[nodiscard]] std::optional<ledger::Series> read_series(const store::Store& store) const;
 
   // Masks the finished record, and says on the console how it went. `how_to_repeat` ends the hint of a
   // failure.
@@ -39,8 +39,8 @@ public:
 
 private:
   const Context& context_;
-  store::Record record_;
+  ledger::Record record_;
   std::string hint_;
 };
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

@@ -2,7 +2,7 @@
 
 #include "runner/workspace.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 
 std::vector<std::string> missing_variables(const matrix::Cell& cell) {
   std::vector<std::string> names = cell.settings.required_env;
@@ -21,4 +21,4 @@ std::vector<std::string> missing_programs(const matrix::Cell& cell, const os::Pa
   return programs;
 }
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

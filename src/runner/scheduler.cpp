@@ -5,17 +5,16 @@
 #include <set>
 
 #include "base/thread_pool.hpp"
-#include "ci/console.hpp"
+#include "ci/observer.hpp"
 #include "os/directory.hpp"
 #include "os/signals.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 namespace {
 
 struct Job {
   CellRun* run;
   std::uint64_t expected_memory = 0;
-  std::future<void> produced;
 };
 
 // Cells export in waves, and upload between them, when nothing is being timed.
@@ -23,8 +22,9 @@ class Scheduler {
 public:
   Scheduler(const std::vector<matrix::Cell>& cells, const store::Store& store, const Context& context,
             const RunOptions& options)
-      : options_(options), threads_(options.jobs) {
-    std::map<std::string, store::Standing> standings = store::read_standings(store, matrix::names_of(cells));
+      : options_(options), producing_(options.jobs, ResultOrder::as_finished) {
+    std::map<std::string, ledger::LastResult> last_results =
+        ledger::read_last_results(store, matrix::names_of(cells));
     Workspace::sweep(options.work_directory());
     const std::uint64_t free_space = os::free_space(options.work_directory());
     for (const matrix::Cell& cell : cells) {
@@ -33,11 +33,11 @@ public:
         produced_.push_back(&run);
         continue;
       }
-      const store::Standing& last = standings[cell.name];
+      const ledger::LastResult& last = last_results[cell.name];
       waiting_.push_back({&run, last.peak_rss_bytes});
       if (last.bytes <= free_space) continue;
-      ci::warn(fmt::format("{} last wrote {}, and the disk has {} free", cell.name, format_size(last.bytes),
-                           format_size(free_space)));
+      context.observer.warn(fmt::format("{} last wrote {}, and the disk has {} free", cell.name,
+                                        format_size(last.bytes), format_size(free_space)));
     }
   }
 
@@ -46,7 +46,7 @@ public:
     while (!waiting_.empty() || !running_.empty()) {
       while (start_next()) {
       }
-      collect_produced();
+      if (!running_.empty()) await_one();
       if (running_.empty()) finish_produced();
     }
     for (CellRun& run : runs_) result_.records.push_back(run.record());
@@ -60,14 +60,14 @@ private:
       waiting_.clear();
     }
     // Outputs wait on disk for their upload, so a wave ends once as many wait as can run.
-    if (running_.size() == options_.jobs || produced_.size() >= options_.jobs) return false;
+    if (producing_.is_full() || produced_.size() >= options_.jobs) return false;
     std::uint64_t memory_in_use = 0;
     for (const Job& job : running_) memory_in_use += job.expected_memory;
     const auto next = std::ranges::find_if(waiting_, [&](const Job& job) {
       return running_.empty() || memory_in_use + job.expected_memory <= options_.jobs_memory;
     });
     if (next == waiting_.end()) return false;
-    next->produced = threads_.submit([run = next->run] { run->produce(); });
+    producing_.add([run = next->run] { return run->produce(), run; });
     running_.splice(running_.end(), waiting_, next);
     if (running_.size() > 1) {
       for (const Job& job : running_) contended_.insert(job.run);
@@ -75,15 +75,11 @@ private:
     return true;
   }
 
-  void collect_produced() {
-    if (!running_.empty()) running_.front().produced.wait_for(std::chrono::milliseconds(10));
-    running_.remove_if([this](Job& job) {
-      if (job.produced.wait_for(Seconds(0)) != std::future_status::ready) return false;
-      job.produced.get();
-      job.run->record().contended = contended_.contains(job.run);
-      produced_.push_back(job.run);
-      return true;
-    });
+  void await_one() {
+    CellRun* run = producing_.take();
+    running_.remove_if([&](const Job& job) { return job.run == run; });
+    run->record().contended = contended_.contains(run);
+    produced_.push_back(run);
   }
 
   void finish_produced() {
@@ -100,7 +96,7 @@ private:
   std::vector<CellRun*> produced_;
   std::set<CellRun*> contended_;
   RunResult result_;
-  ThreadPool threads_;
+  TaskQueue<CellRun*> producing_;
 };
 
 }  // namespace
@@ -110,4 +106,4 @@ RunResult run_cells(const std::vector<matrix::Cell>& cells, const store::Store& 
   return Scheduler(cells, store, context, options).run();
 }
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

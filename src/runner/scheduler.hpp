@@ -6,11 +6,11 @@
 
 #include "runner/cell_run.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 
 struct RunResult {
-  std::vector<store::Record> records;  // in the cells' order
-  std::optional<Error> store_error;    // the first
+  std::vector<ledger::Record> records;  // in the cells' order
+  std::optional<Error> store_error;     // the first
 };
 
 // Up to `options.jobs` at a time, within the memory that they needed before. One cell's failure does not
@@ -18,4 +18,4 @@ struct RunResult {
 RunResult run_cells(const std::vector<matrix::Cell>& cells, const store::Store& store, const Context& context,
                     const RunOptions& options);
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

@@ -1,36 +1,37 @@
 #include "runner/timed_command.hpp"
 
-#include "ci/console.hpp"
+#include "ci/observer.hpp"
 #include "ledger/runs.hpp"
 #include "os/signals.hpp"
 #include "runner/judge.hpp"
 #include "runner/recording.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 namespace {
 
-void or_warn(const std::string& name, const std::function<void()>& work) {
+void or_warn(const Context& context, const std::string& name, const std::function<void()>& work) {
   try {
     work();
   } catch (const Error& error) {
-    ci::warn(fmt::format("the time of {} is not recorded: {}", name, error.what()));
+    context.observer.warn(fmt::format("the time of {} is not recorded: {}", name, error.what()));
   }
 }
 
 void judge_command(Recording& recording, const TimedCommand& timed, const Context& context,
                    const store::Store* store) {
   // Only the first run's output is the command's result.
-  Transcript transcript(timed.log.native() + ".reruns", {.timestamps = context.timestamps});
+  Transcript transcript(context.observer, timed.log.native() + ".reruns", {.timestamps = context.timestamps});
   const auto rerun_in = [&](const os::Path& directory) -> Rerun {
-    return [&, directory]() -> std::optional<store::Figures> {
-      ci::say(fmt::format("{}: running it again in {}, to compare", timed.name, directory.native()));
+    return [&, directory]() -> std::optional<ledger::Figures> {
+      context.observer.say(
+          fmt::format("{}: running it again in {}, to compare", timed.name, directory.native()));
       const Step step =
           transcript.run("export", {.arguments = timed.arguments, .directory = directory}, timed.settings);
       return step.outcome.succeeded() ? std::optional(step.figures) : std::nullopt;
     };
   };
-  const store::Series series =
-      store != nullptr ? recording.read_series(*store).value_or(store::Series()) : store::Series();
+  const ledger::Series series =
+      store != nullptr ? recording.read_series(*store).value_or(ledger::Series()) : ledger::Series();
   judge_budgets(recording.record(), recording.record(), timed.settings, series);
   judge_time(recording.record(), timed.settings, series,
              {rerun_in("."), context.base ? rerun_in(*context.base) : Rerun()});
@@ -38,18 +39,18 @@ void judge_command(Recording& recording, const TimedCommand& timed, const Contex
 
 }  // namespace
 
-store::Record time_command(const TimedCommand& timed, const Context& context,
-                           const std::function<store::Store&()>& open_store) {
+ledger::Record time_command(const TimedCommand& timed, const Context& context,
+                            const std::function<store::Store&()>& open_store) {
   Recording recording(context, timed.name);
-  store::Record& record = recording.record();
+  ledger::Record& record = recording.record();
   Transcript transcript(
-      timed.log,
+      context.observer, timed.log,
       {.timestamps = context.timestamps, .passes_through = true, .pass_stdout = timed.pass_stdout});
   store::Store* store = nullptr;
   // The run begins before the command, or a slow command would make it newer than runs that began meanwhile.
-  or_warn(timed.name, [&] {
+  or_warn(context, timed.name, [&] {
     open_store().prepare_for_writing();
-    store::join_run(open_store(), record.provenance);
+    ledger::join_run(open_store(), record.provenance);
     store = &open_store();
   });
   try {
@@ -57,23 +58,24 @@ store::Record time_command(const TimedCommand& timed, const Context& context,
       const Step step =
           transcript.run("export", {.arguments = timed.arguments, .inherit_input = true}, timed.settings);
       recording.add(step);
-      return step.outcome.succeeded() ? std::nullopt
-                                      : std::optional(diagnose(step, timed.settings, context.failure_rules));
+      return step.outcome.succeeded()
+                 ? std::nullopt
+                 : std::optional(diagnose_step(step, timed.settings, context.failure_rules));
     });
     if (record.exported()) judge_command(recording, timed, context, store);
   } catch (const Interrupted&) {
-    record.status = store::Status::cancelled;
+    record.status = ledger::Status::cancelled;
   }
   record.log = transcript.log_path();
   recording.conclude();
 
-  const os::LastWords grace;
+  const os::ShutdownGrace grace;
   if (store == nullptr) return record;
-  or_warn(timed.name, [&] {
-    store::announce_run(*store, record.provenance, context.writer.author);
+  or_warn(context, timed.name, [&] {
+    ledger::announce_run(*store, record.provenance, context.writer.author);
     recording.save(*store);
   });
   return record;
 }
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

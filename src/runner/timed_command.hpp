@@ -9,7 +9,7 @@
 #include "runner/context.hpp"
 #include "store/format/store.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 
 struct TimedCommand {
   std::string name;
@@ -20,7 +20,7 @@ struct TimedCommand {
 };
 
 // A failure of the store costs only a warning.
-store::Record time_command(const TimedCommand& timed, const Context& context,
-                           const std::function<store::Store&()>& open_store);
+ledger::Record time_command(const TimedCommand& timed, const Context& context,
+                            const std::function<store::Store&()>& open_store);
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

@@ -2,7 +2,7 @@
 
 #include "os/machine.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 namespace {
 
 std::vector<std::string> metric_names(const matrix::Budget& budget) {
@@ -23,8 +23,8 @@ Step Transcript::run(const std::string& phase, os::Command command, const matrix
   command.environment.emplace("PYTHONUNBUFFERED", "1");
 
   Markers markers(metric_names(settings.budget));
-  Channel out(style_.pass_stdout ? os::Stream::out : os::Stream::err, style_, log_, markers);
-  Channel err(os::Stream::err, style_, log_, markers);
+  Channel out(observer_, style_.pass_stdout ? os::Stream::out : os::Stream::err, style_, log_, markers);
+  Channel err(observer_, os::Stream::err, style_, log_, markers);
   const std::uint64_t earlier_kills = os::out_of_memory_kills();
   Step step{.phase = phase, .program = command.arguments.front(), .started = now()};
   step.outcome = os::run(command, [&](os::Stream stream, std::string_view piece) {
@@ -41,4 +41,4 @@ Step Transcript::run(const std::string& phase, os::Command command, const matrix
   return step;
 }
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

@@ -4,25 +4,19 @@
 #include <string>
 #include <vector>
 
+#include "diagnose/diagnosis.hpp"
 #include "matrix/settings.hpp"
 #include "runner/channel.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 
-// One command, as it went.
-struct Step {
-  std::string phase;
-  std::string program;
-  Timestamp started;
-  os::Outcome outcome;
-  store::Figures figures;
-  std::string tail;  // of its output
-  bool kernel_killed_for_memory = false;
-};
+using diagnose::Diagnosis;
+using diagnose::Step;
 
 class Transcript {
 public:
-  Transcript(const os::Path& log, LineStyle style) : log_(log), style_(std::move(style)) {}
+  Transcript(ci::Observer& observer, const os::Path& log, LineStyle style)
+      : observer_(observer), log_(log), style_(std::move(style)) {}
 
   // Under the timeouts in `settings`. Throws Interrupted when this program is.
   Step run(const std::string& phase, os::Command command, const matrix::Settings& settings);
@@ -30,8 +24,9 @@ public:
   [[nodiscard]] std::string log_path() const { return log_.path(); }
 
 private:
+  ci::Observer& observer_;
   LogFile log_;
   LineStyle style_;
 };
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

@@ -5,7 +5,7 @@
 #include "store/format/keys.hpp"
 #include "store/local/target.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 namespace {
 
 constexpr std::string_view outputs_prefix = ".tonnage-out-";
@@ -106,4 +106,4 @@ os::Path log_path(const os::Path& state_directory, const std::string& name) {
   return state_directory / "logs" / (path_of_name(name) += ".log");
 }
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

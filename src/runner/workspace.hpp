@@ -8,7 +8,7 @@
 #include "os/scratch.hpp"
 #include "store/local/source.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::runner {
 
 class Workspace {
 public:
@@ -45,4 +45,4 @@ os::Path path_of_name(const std::string& name);
 
 os::Path log_path(const os::Path& state_directory, const std::string& name);
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::runner

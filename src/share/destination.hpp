@@ -6,7 +6,7 @@
 
 #include "store/format/tree.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::share {
 
 // Nothing partial ever has a final name, and destruction without finish() discards what is unfinished.
 class Destination {
@@ -31,4 +31,4 @@ std::unique_ptr<Destination> open_plain_files(const std::string& target, const s
 // Every member is dated `modified`.
 std::unique_ptr<Destination> open_zip(const std::string& target, const store::Tree& tree, Timestamp modified);
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::share

@@ -6,7 +6,7 @@
 #include "os/file.hpp"
 #include "store/read/contents.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::share {
 namespace {
 
 store::Tree with_links_as_files(const store::Tree& stored) {
@@ -65,4 +65,4 @@ ShareLayout lay_out(const store::Root& root, const ShareOptions& options) {
   return layout;
 }
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::share

@@ -6,7 +6,7 @@
 
 #include "store/format/root.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::share {
 
 struct ShareOptions {
   bool zip = false;
@@ -23,4 +23,4 @@ struct ShareLayout {
 // ErrorKind::usage.
 ShareLayout lay_out(const store::Root& root, const ShareOptions& options);
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::share

@@ -3,7 +3,7 @@
 #include "base/text.hpp"
 #include "os/file.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::share {
 
 std::unique_ptr<backend::Backend> open_place(const std::string& location) {
   try {
@@ -17,7 +17,7 @@ FilePlace open_file_place(const std::string& location) {
   const std::size_t name_start = location.rfind('/') + 1;  // 0 without a slash
   const std::string parent = location.substr(0, name_start);
   const std::string name = location.substr(name_start);
-  const auto existing = backend::is_bucket(location) ? std::nullopt : os::info(location);
+  const auto existing = os::info(location);
   if (name.empty() || name == "." || name == ".." || parent == "s3://" ||
       (existing && existing->type != os::FileType::regular)) {
     throw Error(ErrorKind::usage, "{} does not name a regular file", quote(location))
@@ -26,4 +26,4 @@ FilePlace open_file_place(const std::string& location) {
   return {open_place(parent.empty() ? "." : parent), name};
 }
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::share

@@ -3,7 +3,7 @@
 
 #include "backend/backend.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::share {
 
 // Refuses anything else with ErrorKind::usage. Writes nothing yet.
 std::unique_ptr<backend::Backend> open_place(const std::string& location);
@@ -16,4 +16,4 @@ struct FilePlace {
 // The same for the path or URL of one file.
 FilePlace open_file_place(const std::string& location);
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::share

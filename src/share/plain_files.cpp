@@ -7,7 +7,7 @@
 #include "share/place.hpp"
 #include "store/local/target.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::share {
 namespace {
 
 store::Tree with_entry(store::Tree tree, const store::Entry& entry) {
@@ -66,46 +66,35 @@ private:
 class BucketFiles final : public Destination {
 public:
   BucketFiles(std::unique_ptr<backend::Backend> place, const store::Entry& manifest)
-      : place_(std::move(place)), manifest_path_(manifest.path), finishers_(place_->concurrency()) {
+      : place_(std::move(place)),
+        manifest_path_(manifest.path),
+        finishing_(place_->capabilities().concurrency, ResultOrder::as_finished) {
     place_->remove(manifest_path_);
   }
 
   void add(const store::Entry& file, const Producer& produce) override {
     if (file.path == manifest_path_) finish();
-    while (!finishing_.empty() && (finishing_.size() == place_->concurrency() ||
-                                   finishing_bytes_ + file.size > most_finishing_bytes)) {
-      await_oldest();
-    }
+    while (finishing_.is_full() ||
+           (!finishing_.is_empty() && finishing_bytes_ + file.size > most_finishing_bytes))
+      finishing_bytes_ -= finishing_.take();
     auto upload = place_->begin_upload(file.path, file.size);
     produce([&](Bytes bytes) { upload->append(bytes); });
-    finishing_.push_back({finishers_.submit([upload = std::move(upload)] { upload->finish(); }), file.size});
+    finishing_.add([upload = std::move(upload), size = file.size] { return upload->finish(), size; });
     finishing_bytes_ += file.size;
   }
 
   void finish() override {
-    while (!finishing_.empty()) await_oldest();
+    while (!finishing_.is_empty()) finishing_bytes_ -= finishing_.take();
   }
 
 private:
-  // Together they then hold no more memory than one large upload does.
+  // The unfinished uploads then hold no more memory together than one large upload does.
   static constexpr std::uint64_t most_finishing_bytes = 64 * mib;
-
-  struct Finishing {
-    std::future<void> done;
-    std::uint64_t size;
-  };
-
-  void await_oldest() {
-    finishing_.front().done.get();
-    finishing_bytes_ -= finishing_.front().size;
-    finishing_.pop_front();
-  }
 
   std::unique_ptr<backend::Backend> place_;
   const std::string manifest_path_;
-  std::deque<Finishing> finishing_;
   std::uint64_t finishing_bytes_ = 0;
-  ThreadPool finishers_;
+  TaskQueue<std::uint64_t> finishing_;  // each task gives its file's size
 };
 
 }  // namespace
@@ -113,8 +102,8 @@ private:
 std::unique_ptr<Destination> open_plain_files(const std::string& target, const store::Tree& tree,
                                               const store::Entry& manifest) {
   auto place = open_place(target);  // for a directory too, since it refuses a mistyped URL
-  if (backend::is_bucket(target)) return std::make_unique<BucketFiles>(std::move(place), manifest);
+  if (!place->capabilities().is_local) return std::make_unique<BucketFiles>(std::move(place), manifest);
   return std::make_unique<LocalFiles>(target, tree, manifest);
 }
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::share

@@ -2,10 +2,11 @@
 
 #include <array>
 
-#include "base/error.hpp"
-#include "net/network_libraries.hpp"
+#include <openssl/evp.h>
 
-namespace tonnage::pipeline {
+#include "base/error.hpp"
+
+namespace tonnage::share {
 namespace {
 
 void check_openssl(int result) {
@@ -28,4 +29,4 @@ std::string Sha256::finish() {
   return hex(digest);
 }
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::share

@@ -8,7 +8,7 @@
 
 struct evp_md_ctx_st;
 
-namespace tonnage::pipeline {
+namespace tonnage::share {
 
 class Sha256 {
 public:
@@ -23,4 +23,4 @@ private:
   std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> state_;
 };
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::share

@@ -1,13 +1,13 @@
 #include "share/share.hpp"
 
 #include "base/text.hpp"
-#include "ci/console.hpp"
+#include "ci/observer.hpp"
 #include "inspect/data_files.hpp"
 #include "share/destination.hpp"
 #include "share/sha256.hpp"
 #include "store/read/ordered_reader.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::share {
 namespace {
 
 // New fields do not change it.
@@ -27,7 +27,7 @@ std::string manifest_text(const store::Root& root, const Json& files) {
 
 // Returns the manifest's list of the files.
 Json copy_files(const store::Store& store, const store::Contents& contents, Destination& destination,
-                ci::ProgressLine& progress) {
+                const ProgressHandler& on_progress) {
   store::OrderedReader reader(store, contents);
   const std::uint64_t total = contents.tree().total_size();
   std::uint64_t done = 0;
@@ -39,7 +39,7 @@ Json copy_files(const store::Store& store, const store::Contents& contents, Dest
       reader.read(file, [&](Bytes bytes) {
         sum.add(bytes);
         sink(bytes);
-        progress.update(done += bytes.size(), total);
+        on_progress(done += bytes.size(), total);
       });
     });
     files.push_back({{"path", file.path}, {"size", file.size}, {"sha256", sum.finish()}});
@@ -56,19 +56,19 @@ void keep_models_whole(const store::Store& store, const store::Root& root, const
   }
 }
 
-Shared share_once(const store::Store& store, const store::Root& root, const std::string& target,
-                  const ShareOptions& options) {
+Shared share_once(ci::Observer& observer, const store::Store& store, const store::Root& root,
+                  const std::string& target, const ShareOptions& options) {
   const auto [tree, left_out] = lay_out(root, options);
   for (const std::string& link : left_out)
-    ci::warn(fmt::format("leaving out the symlink {}, which does not lead to a file", quote(link)));
+    observer.warn(fmt::format("leaving out the symlink {}, which does not lead to a file", quote(link)));
   keep_models_whole(store, root, options);
   const store::Contents contents(store, tree);
 
   store::Entry manifest{.path = options.manifest_name, .mode = 0644};
   const auto destination = options.zip ? open_zip(target, tree, root.header.provenance.time)
                                        : open_plain_files(target, tree, manifest);
-  ci::ProgressLine progress("sharing " + root.header.name);
-  const std::string text = manifest_text(root, copy_files(store, contents, *destination, progress));
+  const ProgressHandler on_progress = observer.track("sharing " + root.header.name);
+  const std::string text = manifest_text(root, copy_files(store, contents, *destination, on_progress));
   manifest.size = text.size();
   destination->add(manifest, [&](const Destination::Sink& sink) { sink(bytes_of(text)); });
   destination->finish();
@@ -77,24 +77,24 @@ Shared share_once(const store::Store& store, const store::Root& root, const std:
 
 }  // namespace
 
-Shared share_and_tell(const store::Store& store, const store::Root& root, const std::string& target,
-                      const ShareOptions& options) {
+Shared share_and_report(ci::Observer& observer, const store::Store& store, const store::Root& root,
+                        const std::string& target, const ShareOptions& options) {
   const std::string& name = root.header.name;
-  ci::say(fmt::format("sharing {} from run {}, scope {}", name, printable(root.header.provenance.run),
-                      root.address.scope));
+  observer.say(fmt::format("sharing {} from run {}, scope {}", name, printable(root.header.provenance.run),
+                           root.address.scope));
   const Stopwatch clock;
   try {
     Shared shared;
     // A move is rare enough to simply start over.
     store::follow_moves(store, root, [&](const store::Root& current) {
-      shared = share_once(store, current, target, options);
+      shared = share_once(observer, store, current, target, options);
     });
-    ci::say(fmt::format("shared {} ({}, {}) in {}: {}", name, count_of(shared.files, "file"),
-                        format_size(shared.bytes), format_duration(clock.elapsed()), printable(target)));
+    observer.say(fmt::format("shared {} ({}, {}) in {}: {}", name, count_of(shared.files, "file"),
+                             format_size(shared.bytes), format_duration(clock.elapsed()), printable(target)));
     return shared;
   } catch (const Error& error) {
     throw error.within("cannot share " + quote(name));
   }
 }
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::share

@@ -5,7 +5,7 @@
 #include "share/destination.hpp"
 #include "share/place.hpp"
 
-namespace tonnage::pipeline {
+namespace tonnage::share {
 namespace {
 
 // Written in one pass. libarchive turns to Zip64 where a size, an offset or the count needs it.
@@ -79,4 +79,4 @@ std::unique_ptr<Destination> open_zip(const std::string& target, const store::Tr
   return std::make_unique<ZipFile>(open_file_place(target), tree.total_size(), modified);
 }
 
-}  // namespace tonnage::pipeline
+}  // namespace tonnage::share

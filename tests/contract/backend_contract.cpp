@@ -220,7 +220,7 @@ TEST_F(Contract, OneOfManyRacingSwapsWins) {
 }
 
 TEST_F(Contract, ManyThreadsShareAStore) {
-  parallel_for(32, store->concurrency(), [&](std::size_t index) {
+  parallel_for(32, store->capabilities().concurrency, [&](std::size_t index) {
     const Key key = "shared/" + std::to_string(index);
     put(key, noise(1000 + index));
     EXPECT_EQ(contents(key), noise(1000 + index));

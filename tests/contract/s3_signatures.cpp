@@ -15,10 +15,11 @@ TEST(Signatures, MatchTheExamples) {
   for (const Json& example : examples) {
     const auto text = [&](const char* name) { return example.at(name).get<std::string>(); };
     const Timestamp time(std::chrono::microseconds(example.at("time").get<std::int64_t>()));
-    const Headers headers = sign({text("method"), encode_path(text("path")), example.at("query").get<Query>(),
-                                  example.at("headers").get<Headers>(), text("payload_hash")},
-                                 {text("access_key"), text("secret_key"), text("session_token")},
-                                 {text("service"), text("region"), time});
+    const net::Headers headers =
+        sign({text("method"), encode_path(text("path")), example.at("query").get<Query>(),
+              example.at("headers").get<net::Headers>(), text("payload_hash")},
+             {text("access_key"), text("secret_key"), text("session_token")},
+             {text("service"), text("region"), time});
     ASSERT_EQ(headers.at("authorization"), text("authorization")) << dump(example);
   }
 }

@@ -29,9 +29,9 @@ bool is_plain_path(std::string_view path) {
 }
 
 void check_header_lines(std::string_view input) {
-  backend::s3::HttpResponse response;
+  net::HttpResponse response;
   for (const std::string_view line : split(input, '\n')) response.add_header_line(line);
-  backend::s3::HttpResponse echo;
+  net::HttpResponse echo;
   for (const auto& [name, value] : response.headers) {
     require(name == to_lower(name) && value == trim(value), "a header has one spelling");
     echo.add_header_line(fmt::format("{}: {}\r\n", name, value));

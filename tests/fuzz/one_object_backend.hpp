@@ -30,7 +30,7 @@ public:
   void list(const std::string&, const Visitor&, std::size_t) override {}
   void remove(const Key&) override {}
   backend::CredentialSource credential_source() override { return {}; }
-  [[nodiscard]] std::size_t concurrency() const override { return 1; }
+  [[nodiscard]] backend::Capabilities capabilities() const override { return {}; }
   [[nodiscard]] backend::Traffic traffic() const override { return {}; }
 
 private:

@@ -57,7 +57,7 @@ void check_reply_body(std::string_view input) {
   const auto [status, body] = split_first_line(input);
   const s3::Refusal refusal =
       s3::Refusal::of({.status = static_cast<int>(parse_unsigned(status).value_or(0) % 1000), .body = body});
-  std::ignore = refusal.outlook();
+  std::ignore = refusal.retryability();
   require(is_printable(refusal.describe()), "a refusal is shown as one printable line");
   s3::xml_text(body, "InitiateMultipartUploadResult/UploadId");
   s3::parse_sts_reply(body);
@@ -66,7 +66,7 @@ void check_reply_body(std::string_view input) {
 // A line with the status, then one for each header's value.
 void check_reply_headers(std::string_view input) {
   auto [status, rest] = split_first_line(input);
-  s3::HttpResponse response{.status = status == "206" ? 206 : 200};
+  net::HttpResponse response{.status = status == "206" ? 206 : 200};
   for (const char* name : {"content-range", "content-length", "last-modified", "x-amz-expiration"}) {
     std::tie(response.headers[name], rest) = split_first_line(rest);
   }
@@ -77,7 +77,7 @@ void check_reply_headers(std::string_view input) {
 
 void check_spellings(std::string_view input) {
   const std::string text(input);
-  for (const auto time : {s3::parse_iso_time(text), s3::parse_http_time(text)}) {
+  for (const auto time : {parse_timestamp(text), s3::parse_http_time(text)}) {
     if (time) format_timestamp(*time);
   }
   require(s3::decode_listed_key(s3::encode_path(text)) == text, "a key survives escaping");
@@ -85,7 +85,7 @@ void check_spellings(std::string_view input) {
 }
 
 void check_url(std::string_view input) {
-  const auto url = accepted(ErrorKind::usage, [&] { return s3::Url::parse(std::string(input)); });
+  const auto url = accepted(ErrorKind::usage, [&] { return net::Url::parse(std::string(input)); });
   if (!url) return;
   require(url->text().find_first_of("\r\n") == std::string::npos, "a URL cannot add a header");
   s3::is_safe_container_endpoint(*url);

@@ -52,10 +52,10 @@ void check_document(std::string_view input) {
 
 void check_run_log(std::string_view input) {
   const auto [plan_line, record_lines] = split_first_line(input);
-  store::RunLog log;
-  if (auto plan = read_as<store::Plan>(plan_line)) log.plans.push_back(*std::move(plan));
+  ledger::RunLog log;
+  if (auto plan = read_as<ledger::Plan>(plan_line)) log.plans.push_back(*std::move(plan));
   for (const std::string_view line : split(record_lines, '\n')) {
-    if (auto record = read_as<store::Record>(line)) log.records.push_back(*std::move(record));
+    if (auto record = read_as<ledger::Record>(line)) log.records.push_back(*std::move(record));
   }
   require(log.records.empty() || !log.resolve().empty(), "a run with records has cells");
 }
@@ -66,8 +66,8 @@ void check_hints(std::string_view input) {
   const auto hint = store::HintReader(source).read({});
   require(!hint || store::keys::is_id(hint->root.id), "a hint cannot name an arbitrary key");
   store::read_checkpoint(source, "model");
-  store::read_last_inputs(source, "model");
-  store::find_cached_export(source, "model", {});
+  ledger::read_last_inputs(source, "model");
+  ledger::find_cached_export(source, "model", {});
 }
 
 // Whether the kernel would leave the tree by following `link`. It shares no code with the parser's own
@@ -219,14 +219,14 @@ SampleArtifact sample_artifact() {
 }  // namespace
 
 std::vector<Subject> store_subjects() {
-  const Timestamp time = parse_timestamp("2027-01-02T03:04:05.000006Z");
-  const store::Figures figures{.metrics = {{"error", 0.5}}, .sections = {{"lower"}}};
-  const store::Record record{{figures}, "m/c", "m", "c", store::Status::failed};
-  store::Record detailed = record;
+  const Timestamp time = *parse_timestamp("2027-01-02T03:04:05.000006Z");
+  const ledger::Figures figures{.metrics = {{"error", 0.5}}, .sections = {{"lower"}}};
+  const ledger::Record record{{figures}, "m/c", "m", "c", ledger::Status::failed};
+  ledger::Record detailed = record;
   detailed.phases = {{"export", time}};
   detailed.files = {{"f"}};
   detailed.findings = {{.kind = "budget", .actual = 2}};
-  detailed.failure = store::Failure{.evidence = {"line"}};
+  detailed.failure = ledger::Failure{.evidence = {"line"}};
 
   const auto [tree, table] = sample_artifact();
   store::RootHeader header{.name = root_address.name, .expires = time};
@@ -242,13 +242,14 @@ std::vector<Subject> store_subjects() {
   return {
       {check_envelope, {store::seal(header, body)}},
       {check_marker, {valid_marker}},
-      {check_run_log, {line(store::Plan{.cells = {{"m/c", "m", "c"}}}) + line(record) + line(detailed)}},
-      {check_document<store::RunStart>, {line(store::RunStart{"run", time})}},
-      {check_document<store::Split>, {R"([["a","b"],[]])"}},
-      {check_document<store::Series>, {line(store::Series{.accepted = time, .samples = {{figures, time}}})}},
-      {check_document<store::Standing>, {line(store::Standing{.last = {{"run", time}}})}},
+      {check_run_log, {line(ledger::Plan{.cells = {{"m/c", "m", "c"}}}) + line(record) + line(detailed)}},
+      {check_document<ledger::RunStart>, {line(ledger::RunStart{"run", time})}},
+      {check_document<ledger::Split>, {R"([["a","b"],[]])"}},
+      {check_document<ledger::Series>,
+       {line(ledger::Series{.accepted = time, .samples = {{figures, time}}})}},
+      {check_document<ledger::LastResult>, {line(ledger::LastResult{.last = {{"run", time}}})}},
       {check_document<store::CollectorList>, {line(store::CollectorList{.packs = {tree.packs[0].key()}})}},
-      {check_hints, {hint + checkpoint.written(), line(store::InputKey{"0c", {{"run", "0d"}}})}},
+      {check_hints, {hint + checkpoint.written(), line(ledger::InputKey{"0c", {{"run", "0d"}}})}},
       {check_tree, {"m\n" + serialize(tree), "*/f,./a/\n" + serialize(tree)}},
       {check_root, {line(header) + body}},
       {check_contents, {contents.written()}},

@@ -71,8 +71,7 @@ void check_values(std::string_view input) {
     require(*duration >= Seconds(0) && !format_duration(*duration).empty(), "a duration can be shown");
   }
   if (const auto size = accepted(ErrorKind::usage, [&] { return parse_size(text); })) format_size(*size);
-  if (const auto time = accepted(ErrorKind::damaged, [&] { return parse_timestamp(text); }))
-    format_timestamp(*time);
+  if (const auto time = parse_timestamp(text)) format_timestamp(*time);
   if (const auto shard = accepted(ErrorKind::usage, [&] { return matrix::parse_shard(text); })) {
     require(shard->number >= 1 && shard->number <= shard->count, "a shard is one of its count");
   }
@@ -122,26 +121,26 @@ void check_masker(std::string_view input) {
 // An exit code, then the output.
 void check_diagnosis(std::string_view input) {
   if (input.empty()) return;
-  const pipeline::Step step{.phase = "export",
+  const diagnose::Step step{.phase = "export",
                             .outcome = {.code = static_cast<unsigned char>(input[0])},
                             .tail = std::string(input.substr(1))};
-  require(std::ranges::all_of(pipeline::visible_lines(step.tail), is_printable),
+  require(std::ranges::all_of(diagnose::visible_lines(step.tail), is_printable),
           "visible lines are printable");
-  const pipeline::Diagnosis diagnosis =
-      pipeline::diagnose(step, {}, {.patterns = {{"licence", "licen[cs]e"}}});
+  const diagnose::Diagnosis diagnosis =
+      diagnose::diagnose_step(step, {}, {.patterns = {{"licence", "licen[cs]e"}}});
   require(!diagnosis.cause.empty() && is_printable(diagnosis.message),
           "every failure is explained in one line");
-  require(is_printable(pipeline::signature_of(diagnosis, "model", "cpu")),
+  require(is_printable(diagnose::signature_of(diagnosis, "model", "cpu")),
           "a signature is one printable line");
 }
 
 void check_markers(std::string_view input) {
-  pipeline::Markers markers({"error", "tokens/s"});
+  runner::Markers markers({"error", "tokens/s"});
   for (const std::string_view line : split(input, '\n')) markers.read_line(line);
-  store::Figures figures;
+  ledger::Figures figures;
   markers.finish(figures);
   for (const auto& [name, value] : figures.metrics) require(std::isfinite(value), "a metric is finite");
-  for (const store::Section& section : figures.sections)
+  for (const ledger::Section& section : figures.sections)
     require(is_printable(section.name), "a section's name is printable");
 }
 

@@ -92,9 +92,10 @@ public:
     throw std::logic_error("the protocol makes no streamed uploads");
   }
 
-  [[nodiscard]] bool may_swap_removed_keys() const override { return bucket_.swaps_removed_keys; }
   backend::CredentialSource credential_source() override { return {}; }
-  [[nodiscard]] std::size_t concurrency() const override { return 1; }
+  [[nodiscard]] backend::Capabilities capabilities() const override {
+    return {.may_swap_removed_keys = bucket_.swaps_removed_keys};
+  }
   [[nodiscard]] backend::Traffic traffic() const override { return {}; }
 
 private:

@@ -6,8 +6,8 @@ namespace tonnage::test {
 namespace {
 
 // The value of `err`, or what was printed for it if that is not a number.
-std::string metric_of(pipeline::Markers& markers) {
-  store::Figures figures;
+std::string metric_of(runner::Markers& markers) {
+  ledger::Figures figures;
   markers.finish(figures);
   if (figures.bad_metrics.contains("err")) return "bad " + figures.bad_metrics["err"];
   return figures.metrics.contains("err") ? fmt::format("{}", figures.metrics["err"]) : "none";
@@ -46,7 +46,7 @@ TEST(Markers, ReadEveryWayToPrintAMetric) {
       {"err=0x10", "bad 0x10"},
   };
   for (const auto& [line, expected] : cases) {
-    pipeline::Markers markers({"err"});
+    runner::Markers markers({"err"});
     markers.read_line(line);
     EXPECT_EQ(metric_of(markers), expected) << line;
   }
@@ -55,7 +55,7 @@ TEST(Markers, ReadEveryWayToPrintAMetric) {
 TEST(Markers, ReadALongLineAlikeWhereverItIsCut) {
   const std::string line = std::string(3000, '.') + "max_err=99999 err=12345" + std::string(3000, ' ');
   for (std::size_t cut = 2900; cut < 5200; ++cut) {
-    pipeline::Markers markers({"err"});
+    runner::Markers markers({"err"});
     markers.read_line(markers.read_start_of_line(line.substr(0, cut)) + line.substr(cut));
     ASSERT_EQ(metric_of(markers), "12345") << cut;
   }

@@ -166,7 +166,7 @@ TEST(Secrets, OneThatOverlapsItselfForEverIsNotHeldBack) {
 
 TEST(Secrets, LeaveNoTextInARecordButWhatNamesItsCell) {
   const std::string secret = "ghp_" + made_up(36);
-  store::Record record{{.bad_metrics = {{"m", ""}}, .sections = {{}}}};
+  ledger::Record record{{.bad_metrics = {{"m", ""}}, .sections = {{}}}};
   record.files.emplace_back();
   record.findings.emplace_back();
   record.failure = {.evidence = {""}};
@@ -176,7 +176,7 @@ TEST(Secrets, LeaveNoTextInARecordButWhatNamesItsCell) {
     value = value.is_string() && value.get<std::string>().empty() ? Json(secret) : value;
   fields.erase("/phases");
   fields.erase("/metrics");
-  record = fields.unflatten().get<store::Record>();
+  record = fields.unflatten().get<ledger::Record>();
   mask_secrets_in(record);
   std::set<std::string> unmasked;
   fields = Json(record).flatten();

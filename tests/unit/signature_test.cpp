@@ -6,7 +6,7 @@ namespace tonnage::test {
 namespace {
 
 std::string signature(const std::string& message, const std::string& model = "org/net") {
-  return pipeline::signature_of({.cause = "python_exception", .message = message}, model, "int8");
+  return diagnose::signature_of({.cause = "python_exception", .message = message}, model, "int8");
 }
 
 TEST(Signature, IsTheSameAcrossRunsMachinesAndCells) {

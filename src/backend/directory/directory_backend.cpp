@@ -143,7 +143,9 @@ public:
   CredentialSource credential_source() override { return {"none are needed for a directory"}; }
 
   // Beyond the cores, a few more threads keep them busy while others wait for the disk.
-  [[nodiscard]] std::size_t concurrency() const override { return os::core_count() + 2; }
+  [[nodiscard]] Capabilities capabilities() const override {
+    return {.concurrency = os::core_count() + 2, .is_local = true};
+  }
 
   [[nodiscard]] Traffic traffic() const override { return meter_.total(); }
 

@@ -25,7 +25,7 @@ Bucket::Bucket(std::string name, const Settings& settings)
       credentials_(settings),
       region_(settings.region) {}
 
-HttpResponse Bucket::send(Request request) {
+net::HttpResponse Bucket::send(Request request) {
   return Call(*this, std::move(request)).send();
 }
 
@@ -42,12 +42,12 @@ void Bucket::set_region(std::string region) {
 Call::Call(Bucket& bucket, Request request)
     : bucket_(bucket), request_(std::move(request)), retry_(bucket.settings_.max_attempts) {}
 
-std::optional<HttpResponse> Call::attempt() {
+std::optional<net::HttpResponse> Call::attempt() {
   const Signer signer{bucket_.credentials(), bucket_.region(), now() + bucket_.clock_offset_.load()};
-  HttpResponse response = bucket_.http_.send(prepare(signer));
+  net::HttpResponse response = bucket_.http_.send(prepare(signer));
   if (response.status != 0) bucket_.has_answered_ = true;
-  if (response.breakdown) {
-    recover(*response.breakdown, signer);
+  if (response.transport_error) {
+    recover(*response.transport_error, signer);
     return std::nullopt;
   }
   // Any reply but an object's own contents may be an error, whatever its status.
@@ -62,7 +62,7 @@ std::optional<HttpResponse> Call::attempt() {
   return std::nullopt;
 }
 
-HttpResponse Call::send() {
+net::HttpResponse Call::send() {
   while (true) {
     if (auto response = attempt()) return std::move(*response);
   }
@@ -70,12 +70,12 @@ HttpResponse Call::send() {
 
 void Call::reject(std::string_view reason) {
   in_doubt_ = true;
-  if (retry_.wait(Outlook::passing)) return;
+  if (retry_.wait(net::Retryability::transient)) return;
   throw failure(ErrorKind::unreachable, reason);
 }
 
 void Call::forgive_failures() {
-  retry_ = Retry(bucket_.settings_.max_attempts);
+  retry_ = net::Retry(bucket_.settings_.max_attempts);
   corrections_ = 0;
 }
 
@@ -87,16 +87,18 @@ Error Call::failure(ErrorKind kind, std::string_view reason) const {
       reason, retry_.attempts_note()};
 }
 
-HttpRequest Call::prepare(const Signer& signer) const {
-  Url url = bucket_.settings_.bucket_url(bucket_.name_, signer.region);
+net::HttpRequest Call::prepare(const Signer& signer) const {
+  net::Url url = bucket_.settings_.bucket_url(bucket_.name_, signer.region);
   if (!request_.key.empty() || url.path.empty()) url.path += "/" + encode_path(request_.key);
-  HttpRequest http{
+  net::HttpRequest http{
       .method = request_.method,
       .url = url.text() + (request_.query.empty() ? "" : "?" + encode_query(request_.query)),
       .headers = request_.headers,
       .body = request_.body,
       .sink = request_.sink,
-      .stall_timeout = bucket_.settings_.stall_timeout * (request_.slow ? slow_request_patience : 1)};
+      .stall_timeout = bucket_.settings_.stall_timeout * (request_.slow ? slow_request_patience : 1),
+      .price_class = request_.key.empty() || verb_of(request_) == "write" ? net::PriceClass::write
+                                                                          : net::PriceClass::read};
   if (signer.credentials.anonymous()) return http;
   const std::string payload_hash =
       request_.body.size() <= largest_signed_body ? hex(bytes_of(sha256(request_.body))) : "UNSIGNED-PAYLOAD";
@@ -108,7 +110,7 @@ HttpRequest Call::prepare(const Signer& signer) const {
 }
 
 // Mends what the refusal shows to be wrong on this side. That is no fault of the store, and costs no attempt.
-bool Call::correct_course(const Refusal& refusal, const HttpResponse& response, const Signer& signer) {
+bool Call::correct_course(const Refusal& refusal, const net::HttpResponse& response, const Signer& signer) {
   const bool misdirected = refusal.status == 301 || refusal.status == 307 || refusal.status == 400;
   if (corrections_ >= max_corrections || (!misdirected && refusal.status != 403)) return false;
   if (misdirected && is_region_name(refusal.region) && refusal.region != signer.region) {
@@ -122,18 +124,18 @@ bool Call::correct_course(const Refusal& refusal, const HttpResponse& response, 
   return true;
 }
 
-void Call::recover(const Breakdown& breakdown, const Signer& signer) {
-  in_doubt_ |= breakdown.request_left;
-  if (retry_.wait(retry_.outlook_of(breakdown, bucket_.has_answered_))) return;
+void Call::recover(const net::TransportError& transport_error, const Signer& signer) {
+  in_doubt_ |= transport_error.request_left;
+  if (retry_.wait(retry_.retryability_of(transport_error, bucket_.has_answered_))) return;
   const std::string origin = bucket_.settings_.bucket_url(bucket_.name_, signer.region).origin();
-  throw failure(ErrorKind::unreachable, fmt::format("{}: {}", origin, breakdown.reason))
-      .with_hint("{}", hint_for(breakdown));
+  throw failure(ErrorKind::unreachable, fmt::format("{}: {}", origin, transport_error.reason))
+      .with_hint("{}", hint_for(transport_error));
 }
 
 void Call::recover(const Refusal& refusal, const Signer& signer) {
   // A gateway answers 5xx for a request that it has passed on.
   in_doubt_ |= refusal.status >= 500;
-  if (!retry_.wait(refusal.outlook())) throw explain(refusal, signer.credentials);
+  if (!retry_.wait(refusal.retryability())) throw explain(refusal, signer.credentials);
 }
 
 Error Call::explain(const Refusal& refusal, const Credentials& credentials) const {
@@ -160,7 +162,8 @@ Error Call::explain(const Refusal& refusal, const Credentials& credentials) cons
     return error.with_hint("check the rights of the credentials from {}; readers need s3:ListBucket too",
                            credentials.source);
   }
-  if (refusal.outlook() == Outlook::passing) return error.with_hint("the store is failing; try again later");
+  if (refusal.retryability() == net::Retryability::transient)
+    return error.with_hint("the store is failing; try again later");
   return error.with_hint("check AWS_ENDPOINT_URL and AWS_REGION");
 }
 

@@ -19,9 +19,9 @@ struct Request {
   std::string method = "GET";
   std::string key;  // within the bucket; empty for the bucket itself
   Query query;
-  Headers headers;
+  net::Headers headers;
   Bytes body;
-  BodySink sink;
+  net::BodySink sink;
   // Which refusals are an answer to the caller, and so are returned rather than thrown.
   std::function<bool(const Refusal&)> expects = [](const Refusal&) { return false; };
   // The server has work to do in proportion to the object, and may be silent for minutes.
@@ -33,7 +33,7 @@ class Bucket {
 public:
   Bucket(std::string name, const Settings& settings);
 
-  [[nodiscard]] HttpResponse send(Request request);
+  [[nodiscard]] net::HttpResponse send(Request request);
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] Credentials credentials() { return credentials_.current(); }
@@ -50,7 +50,7 @@ private:
 
   const std::string name_;
   const Settings settings_;
-  HttpClient http_;
+  net::HttpClient http_;
   CredentialCache credentials_;
   std::atomic<bool> has_answered_ = false;
   std::atomic<bool> known_to_exist_ = false;
@@ -68,10 +68,10 @@ public:
 
   // Returns a success or an expected refusal. After any other outcome it throws, or else pauses and returns
   // nothing, to be called again.
-  [[nodiscard]] std::optional<HttpResponse> attempt();
+  [[nodiscard]] std::optional<net::HttpResponse> attempt();
 
   // Attempts until there is a reply.
-  [[nodiscard]] HttpResponse send();
+  [[nodiscard]] net::HttpResponse send();
 
   // Counts the last reply as a failed attempt after all: throws, or pauses before the next.
   void reject(std::string_view reason);
@@ -93,16 +93,16 @@ private:
     Timestamp time;
   };
 
-  [[nodiscard]] HttpRequest prepare(const Signer& signer) const;
-  void recover(const Breakdown& breakdown, const Signer& signer);
+  [[nodiscard]] net::HttpRequest prepare(const Signer& signer) const;
+  void recover(const net::TransportError& transport_error, const Signer& signer);
   void recover(const Refusal& refusal, const Signer& signer);
-  [[nodiscard]] bool correct_course(const Refusal& refusal, const HttpResponse& response,
+  [[nodiscard]] bool correct_course(const Refusal& refusal, const net::HttpResponse& response,
                                     const Signer& signer);
   [[nodiscard]] Error explain(const Refusal& refusal, const Credentials& credentials) const;
 
   Bucket& bucket_;
   Request request_;
-  Retry retry_;
+  net::Retry retry_;
   int corrections_ = 0;
   bool in_doubt_ = false;
 };

@@ -1,15 +1,15 @@
 #include "backend/s3/encoding.hpp"
 
 #include <array>
-#include <cmath>
-#include <cstdio>
 #include <memory>
 
+#include <curl/curl.h>
 #include <libdeflate.h>
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "net/network_libraries.hpp"
 
 namespace tonnage::backend::s3 {
 namespace {
@@ -70,6 +70,7 @@ std::string md5(Bytes bytes) {
   return digest_with("MD5", bytes);
 }
 
+// libdeflate is linked for its CRC alone, which is five times as fast as zlib's.
 std::string crc32(Bytes bytes) {
   std::string digest(4, '\0');
   store_unaligned(libdeflate_crc32(0, bytes.data(), bytes.size()), mutable_bytes_of(digest).data());
@@ -94,19 +95,6 @@ std::string decode_base64url(std::string_view text) {
       EVP_DecodeBlock(mutable_bytes_of(raw).data(), bytes_of(padded).data(), static_cast<int>(padded.size()));
   raw.resize(size < 0 ? 0 : text.size() * 3 / 4);
   return raw;
-}
-
-std::optional<Timestamp> parse_iso_time(const std::string& text) {
-  using namespace std::chrono;
-  int y = 0, m = 0, d = 0, hour = 0, minute = 0, zone_hour = 0, zone_minute = 0;
-  double second = 0;
-  char zone = 'Z';
-  const int fields = std::sscanf(text.c_str(), "%4d-%2d-%2dT%2d:%2d:%lf%c%2d:%2d", &y, &m, &d, &hour, &minute,
-                                 &second, &zone, &zone_hour, &zone_minute);
-  const year_month_day date = year(y) / m / d;
-  if (fields < 6 || !date.ok() || std::isnan(second) || second < 0 || second > 61) return std::nullopt;
-  const minutes ahead_of_utc = (hours(zone_hour) + minutes(zone_minute)) * (zone == '-' ? -1 : 1);
-  return sys_days(date) + hours(hour) + minutes(minute) + round<microseconds>(Seconds(second)) - ahead_of_utc;
 }
 
 std::optional<Timestamp> parse_http_time(const std::string& text) {

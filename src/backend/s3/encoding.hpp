@@ -32,9 +32,6 @@ std::string base64(std::string_view raw);
 // The unpadded, URL-safe alphabet of a JSON web token. Empty when `text` is anything else.
 std::string decode_base64url(std::string_view text);
 
-// "2027-01-02T03:04:05.678Z", or with an offset such as +01:00.
-std::optional<Timestamp> parse_iso_time(const std::string& text);
-
 // "Sat, 02 Jan 2027 03:04:05 GMT".
 std::optional<Timestamp> parse_http_time(const std::string& text);
 

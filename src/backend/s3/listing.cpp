@@ -65,7 +65,7 @@ std::optional<Page> parse_page(const std::string& body, const std::string& prefi
     const std::string listed = entry.child_value("Key");
     std::string key = escaped ? decode_listed_key(listed) : listed;
     const auto size = parse_unsigned(entry.child_value("Size"));
-    const auto modified = parse_iso_time(entry.child_value("LastModified"));
+    const auto modified = parse_timestamp(entry.child_value("LastModified"));
     if (key.empty() || !key.starts_with(prefix) || !size || !modified) return std::nullopt;
     page.objects.push_back({std::move(key), *size, *modified});
   }

@@ -45,15 +45,15 @@ public:
         writer_(writer),
         key_(std::move(key)),
         part_size_(part_size_for(size_hint)),
-        max_in_flight_(std::max<std::uint64_t>(1, bytes_in_flight / part_size_)),
-        senders_(std::in_place, max_in_flight_) {}
+        sending_(std::in_place, std::max<std::uint64_t>(1, bytes_in_flight / part_size_),
+                 ResultOrder::as_added) {}
 
   // The parts of an unfinished upload are invisible, and are billed until it is aborted.
   ~MultipartUpload() override {
-    senders_.reset();  // a part that arrived after the abort would stay
+    sending_.reset();  // a part that arrived after the abort would stay
     if (id_.empty()) return;
     try {
-      const os::LastWords last_words;
+      const os::ShutdownGrace grace;
       std::ignore = bucket_.send({.method = "DELETE", .key = key_, .query = {{"uploadId", id_}}});
     } catch (...) {
       // The failure that brought us here is the one to report.
@@ -75,7 +75,7 @@ public:
       return;
     }
     send_part();
-    while (!in_flight_.empty()) await_oldest_part();
+    while (!sending_->is_empty()) etags_.push_back(sending_->take());
     complete();
     id_.clear();
   }
@@ -94,25 +94,19 @@ private:
 
   void send_part() {
     if (id_.empty()) create();
-    if (in_flight_.size() == max_in_flight_) await_oldest_part();
-    const std::size_t number = etags_.size() + in_flight_.size() + 1;
+    if (sending_->is_full()) etags_.push_back(sending_->take());
+    const std::size_t number = etags_.size() + sending_->size() + 1;
     if (number > max_parts) {
       throw Error(ErrorKind::failed, "an upload has outgrown {} parts of {}", max_parts,
                   format_size(part_size_));
     }
-    in_flight_.push_back(senders_->submit([this, number, part = std::exchange(part_, {})] {
+    sending_->add([this, number, part = std::exchange(part_, {})] {
       // Not a CRC: stores disagree on how those are declared for parts.
       Request request = put_with_md5(key_, part);
       request.query = {{"partNumber", std::to_string(number)}, {"uploadId", id_}};
       return bucket_.send(std::move(request)).header("etag");
-    }));
+    });
     part_.reserve(part_size_);
-  }
-
-  void await_oldest_part() {
-    std::future<std::string> oldest = std::move(in_flight_.front());
-    in_flight_.pop_front();
-    etags_.push_back(oldest.get());
   }
 
   void complete() {
@@ -143,12 +137,10 @@ private:
   const std::string key_;
   const std::string mark_ = random_hex(8);
   const std::uint64_t part_size_;
-  const std::size_t max_in_flight_;
   std::string id_;  // while the store holds an unfinished upload
   std::vector<std::uint8_t> part_;
   std::vector<std::string> etags_;
-  std::deque<std::future<std::string>> in_flight_;
-  std::optional<ThreadPool> senders_;
+  std::optional<TaskQueue<std::string>> sending_;
 };
 
 }  // namespace

@@ -24,7 +24,7 @@ struct Extent {
 };
 
 // From "Content-Range: bytes FIRST-LAST/SIZE". A server may also ignore the range, and send everything.
-std::optional<Extent> extent_of(const HttpResponse& response) {
+std::optional<Extent> extent_of(const net::HttpResponse& response) {
   if (response.status != partial_content) return Extent{0, parse_unsigned(response.header("content-length"))};
   const std::string range = response.header("content-range");
   const auto first = parse_unsigned(split(split(range, ' ').back(), '-').front());
@@ -33,7 +33,7 @@ std::optional<Extent> extent_of(const HttpResponse& response) {
 }
 
 // From 'x-amz-expiration: expiry-date="Fri, 21 Dec 2012 00:00:00 GMT", rule-id="..."'.
-std::optional<Timestamp> expiry_of(const HttpResponse& response) {
+std::optional<Timestamp> expiry_of(const net::HttpResponse& response) {
   const std::string expiration = response.header("x-amz-expiration");
   const auto parts = split(expiration, '"');
   const auto label =
@@ -70,7 +70,7 @@ private:
   // Servers parse offsets as signed numbers.
   static constexpr std::uint64_t farthest = std::numeric_limits<std::int64_t>::max();
 
-  void begin_reply(const HttpResponse& response) {
+  void begin_reply(const net::HttpResponse& response) {
     const std::string version = response.header("etag");
     if (version_ && version != *version_) {
       throw call_.failure(ErrorKind::failed, "it was replaced while it was being read");
@@ -81,7 +81,7 @@ private:
   }
 
   // Passes on the part of `piece` that comes next, if it has one.
-  void take(const HttpResponse& response, Bytes piece) {
+  void take(const net::HttpResponse& response, Bytes piece) {
     if (!position_) begin_reply(response);
     const std::uint64_t first = std::exchange(*position_, *position_ + piece.size());
     const std::uint64_t stop = std::min(*position_, end_);
@@ -106,7 +106,7 @@ private:
 
 }  // namespace
 
-std::optional<ObjectHead> head_of(const HttpResponse& response) {
+std::optional<ObjectHead> head_of(const net::HttpResponse& response) {
   const auto extent = extent_of(response);
   const auto modified = parse_http_time(response.header("last-modified"));
   if (!extent || !extent->object_size) return std::nullopt;
@@ -114,15 +114,17 @@ std::optional<ObjectHead> head_of(const HttpResponse& response) {
 }
 
 std::optional<ObjectHead> head_object(Bucket& bucket, const std::string& key) {
-  const auto is_final = [](const Refusal& refusal) { return refusal.outlook() == Outlook::hopeless; };
-  HttpResponse response = bucket.send({.method = "HEAD", .key = key, .expects = is_final});
+  const auto is_final = [](const Refusal& refusal) {
+    return refusal.retryability() == net::Retryability::permanent;
+  };
+  net::HttpResponse response = bucket.send({.method = "HEAD", .key = key, .expects = is_final});
   if (response.status == 404 && bucket.known_to_exist()) return std::nullopt;
   if (auto head = response.ok() ? head_of(response) : std::nullopt) return head;
 
   // A reply to HEAD has no body to tell a missing key from a missing bucket, or a denial from an expired
   // token. A GET of one byte has.
   Call call(bucket, {.key = key, .headers = {{"range", "bytes=0-0"}}, .expects = absent_or_past_end});
-  call.request().sink = [](const HttpResponse&, Bytes) {};
+  call.request().sink = [](const net::HttpResponse&, Bytes) {};
   response = call.send();
   if (response.status == range_not_satisfiable) {
     call.request().headers.clear();
@@ -134,7 +136,7 @@ std::optional<ObjectHead> head_object(Bucket& bucket, const std::string& key) {
 }
 
 std::optional<Object> get_object(Bucket& bucket, const std::string& key) {
-  HttpResponse response = bucket.send({.key = key, .expects = &Refusal::key_is_absent});
+  net::HttpResponse response = bucket.send({.key = key, .expects = &Refusal::key_is_absent});
   if (!response.ok()) return std::nullopt;
   return Object{std::move(response.body), response.header("etag")};
 }

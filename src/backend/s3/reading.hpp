@@ -9,11 +9,11 @@ struct ObjectHead {
   std::uint64_t size = 0;
   Timestamp modified;
   std::optional<Timestamp> expires;
-  Headers headers;
+  net::Headers headers;
 };
 
 // Empty when the reply's headers do not give the object's size.
-std::optional<ObjectHead> head_of(const HttpResponse& response);
+std::optional<ObjectHead> head_of(const net::HttpResponse& response);
 
 std::optional<ObjectHead> head_object(Bucket& bucket, const std::string& key);
 

@@ -40,7 +40,7 @@ constexpr auto doubtful_codes = std::to_array<std::string_view>({
 
 }  // namespace
 
-Refusal Refusal::of(const HttpResponse& response) {
+Refusal Refusal::of(const net::HttpResponse& response) {
   pugi::xml_document document;
   const bool parsed = document.load_buffer(response.body.data(), response.body.size());
   // STS wraps the element that S3 sends bare.
@@ -65,10 +65,12 @@ bool Refusal::blames_credentials() const {
          code == "InvalidTokenId" || code == "SignatureDoesNotMatch";
 }
 
-Outlook Refusal::outlook() const {
-  if (contains(passing_codes, code) || outlook_of_status(status) == Outlook::passing) return Outlook::passing;
+net::Retryability Refusal::retryability() const {
+  if (contains(passing_codes, code) || net::retryability_of_status(status) == net::Retryability::transient)
+    return net::Retryability::transient;
   // Whatever rotates an expired token may be just about to.
-  return contains(doubtful_codes, code) || token_expired() || foreign ? Outlook::doubtful : Outlook::hopeless;
+  return contains(doubtful_codes, code) || token_expired() || foreign ? net::Retryability::doubtful
+                                                                      : net::Retryability::permanent;
 }
 
 std::string Refusal::describe() const {
@@ -77,6 +79,18 @@ std::string Refusal::describe() const {
   const std::string said = mask_secrets(message.empty() ? code : fmt::format("{}: {}", code, message));
   constexpr std::size_t longest = 600;
   return fmt::format("{} (HTTP {})", printable(said.substr(0, longest)), status);
+}
+
+std::string hint_for(const net::TransportError& transport_error) {
+  switch (transport_error.kind) {
+    case net::TransportError::Kind::untrusted:
+      return "set AWS_CA_BUNDLE to a PEM file with the authority that signed the server's certificate";
+    case net::TransportError::Kind::stalled: return "if the link is merely slow, raise TONNAGE_STALL_TIMEOUT";
+    case net::TransportError::Kind::unconnected:
+      return "check the network, AWS_ENDPOINT_URL, AWS_REGION and the proxy variables";
+    case net::TransportError::Kind::severed: break;
+  }
+  return "";
 }
 
 }  // namespace tonnage::backend::s3

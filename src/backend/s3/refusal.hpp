@@ -15,16 +15,19 @@ struct Refusal {
   bool foreign = false;  // the body is something else, such as a web server's page
 
   // A 2xx whose body is an error document is given the status 500, or 403 for a denial.
-  static Refusal of(const HttpResponse& response);
+  static Refusal of(const net::HttpResponse& response);
 
   [[nodiscard]] bool key_is_absent() const { return status == 404 && code != "NoSuchBucket" && !foreign; }
   [[nodiscard]] bool token_expired() const;
   // Fresh credentials might be accepted.
   [[nodiscard]] bool blames_credentials() const;
-  [[nodiscard]] Outlook outlook() const;
+  [[nodiscard]] net::Retryability retryability() const;
 
   // "AccessDenied: Access Denied (HTTP 403)".
   [[nodiscard]] std::string describe() const;
 };
+
+// Names the setting that may mend the error. Empty if there is none.
+std::string hint_for(const net::TransportError& transport_error);
 
 }  // namespace tonnage::backend::s3

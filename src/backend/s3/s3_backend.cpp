@@ -52,19 +52,17 @@ public:
         bucket_.send({.method = "DELETE", .key = prefix_ + key, .expects = &s3::Refusal::key_is_absent});
   }
 
-  // As some releases of MinIO do. No probe can show that another server never will.
-  [[nodiscard]] bool may_swap_removed_keys() const override {
-    return bucket_.settings().s3_endpoint.has_value();
-  }
-
   CredentialSource credential_source() override {
     const s3::Credentials credentials = bucket_.credentials();
     if (!credentials.anonymous()) return {credentials.source};
     return {"none were found, so requests are anonymous; " + credentials.source, true};
   }
 
-  // Enough that a gigabyte's tables, checks or hints take one round trip.
-  [[nodiscard]] std::size_t concurrency() const override { return 48; }
+  // With 48 requests at once, a gigabyte's tables, checks or hints take one round trip. Some releases of
+  // MinIO swap removed keys, and no probe can show that another server never will.
+  [[nodiscard]] Capabilities capabilities() const override {
+    return {.concurrency = 48, .may_swap_removed_keys = bucket_.settings().s3_endpoint.has_value()};
+  }
 
   [[nodiscard]] Traffic traffic() const override { return bucket_.traffic(); }
 

@@ -62,7 +62,7 @@ bool is_host_label(std::string_view bucket) {
          bucket.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string_view::npos;
 }
 
-Url aws_url(std::string_view service, std::string_view region) {
+net::Url aws_url(std::string_view service, std::string_view region) {
   return {.scheme = "https", .host = fmt::format("{}.{}.{}", service, region, aws_domain(region))};
 }
 
@@ -73,9 +73,11 @@ Settings Settings::load() {
   Settings settings;
   read_setting(settings.region, profile, {"AWS_REGION", "AWS_DEFAULT_REGION", "region"}, parse_region);
   read_setting(settings.s3_endpoint, profile,
-               {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "s3.endpoint_url", "endpoint_url"}, Url::parse);
+               {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "s3.endpoint_url", "endpoint_url"},
+               net::Url::parse);
   read_setting(settings.sts_endpoint, profile,
-               {"AWS_ENDPOINT_URL_STS", "AWS_ENDPOINT_URL", "sts.endpoint_url", "endpoint_url"}, Url::parse);
+               {"AWS_ENDPOINT_URL_STS", "AWS_ENDPOINT_URL", "sts.endpoint_url", "endpoint_url"},
+               net::Url::parse);
   read_setting(settings.addressing, profile, {"TONNAGE_S3_ADDRESSING", "s3.addressing_style"},
                parse_addressing);
   read_setting(settings.ca_bundle, profile, {"AWS_CA_BUNDLE", "ca_bundle"}, parse_ca_bundle);
@@ -84,8 +86,8 @@ Settings Settings::load() {
   return settings;
 }
 
-Url Settings::bucket_url(const std::string& bucket, const std::string& bucket_region) const {
-  Url url = s3_endpoint.value_or(aws_url("s3", bucket_region));
+net::Url Settings::bucket_url(const std::string& bucket, const std::string& bucket_region) const {
+  net::Url url = s3_endpoint.value_or(aws_url("s3", bucket_region));
   // Few services of one's own have a wildcard in their DNS.
   const bool prefers_host = addressing == Addressing::virtual_host ||
                             (addressing == Addressing::automatic && !s3_endpoint && is_host_label(bucket));
@@ -97,7 +99,7 @@ Url Settings::bucket_url(const std::string& bucket, const std::string& bucket_re
   return url;
 }
 
-Url Settings::sts_url() const {
+net::Url Settings::sts_url() const {
   return sts_endpoint.value_or(aws_url("sts", region));
 }
 

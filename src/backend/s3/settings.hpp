@@ -13,8 +13,8 @@ enum class Addressing { automatic, path, virtual_host };
 
 struct Settings {
   std::string region = "us-east-1";
-  std::optional<Url> s3_endpoint;  // empty for AWS itself
-  std::optional<Url> sts_endpoint;
+  std::optional<net::Url> s3_endpoint;  // empty for AWS itself
+  std::optional<net::Url> sts_endpoint;
   Addressing addressing = Addressing::automatic;
   std::optional<std::string> ca_bundle;
   // When a fifth of all attempts fail, one request in 250 million runs out of twelve.
@@ -25,8 +25,8 @@ struct Settings {
   static Settings load();
 
   // What a key is appended to, after a slash.
-  [[nodiscard]] Url bucket_url(const std::string& bucket, const std::string& bucket_region) const;
-  [[nodiscard]] Url sts_url() const;
+  [[nodiscard]] net::Url bucket_url(const std::string& bucket, const std::string& bucket_region) const;
+  [[nodiscard]] net::Url sts_url() const;
 };
 
 // Whether `text` is safe to put in a host name and a signature.

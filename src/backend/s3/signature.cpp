@@ -16,7 +16,7 @@ std::string collapse_spaces(std::string_view value) {
   return collapsed;
 }
 
-std::string header_names(const Headers& headers) {
+std::string header_names(const net::Headers& headers) {
   std::vector<std::string> names;
   for (const auto& header : headers) names.push_back(header.first);
   return join(names, ";");
@@ -34,7 +34,7 @@ std::string canonical_request(const SignedParts& request) {
 
 }  // namespace
 
-Headers sign(SignedParts request, const Credentials& credentials, const SigningScope& scope) {
+net::Headers sign(SignedParts request, const Credentials& credentials, const SigningScope& scope) {
   const auto seconds = std::chrono::floor<std::chrono::seconds>(scope.time).time_since_epoch().count();
   const std::string time = fmt::format("{:%Y%m%dT%H%M%SZ}", fmt::gmtime(seconds));
   request.headers["x-amz-date"] = time;
@@ -55,7 +55,7 @@ Headers sign(SignedParts request, const Credentials& credentials, const SigningS
   return std::move(request.headers);
 }
 
-std::optional<Timestamp::duration> clock_correction(const HttpResponse& refusal, Timestamp signed_at) {
+std::optional<Timestamp::duration> clock_correction(const net::HttpResponse& refusal, Timestamp signed_at) {
   // S3 allows 15 minutes, and other services 5.
   constexpr std::chrono::minutes tolerated_skew(4);
   const auto server_time = parse_http_time(refusal.header("date"));

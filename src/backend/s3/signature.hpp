@@ -12,7 +12,7 @@ struct SignedParts {
   std::string method;
   std::string path;  // escaped, exactly as it is sent
   Query query;
-  Headers headers;           // with "host"
+  net::Headers headers;      // with "host"
   std::string payload_hash;  // SHA-256 in hexadecimal, or "UNSIGNED-PAYLOAD"
 };
 
@@ -23,10 +23,10 @@ struct SigningScope {
 };
 
 // The request's headers, with the date, the session token and the signature added.
-Headers sign(SignedParts request, const Credentials& credentials, const SigningScope& scope);
+net::Headers sign(SignedParts request, const Credentials& credentials, const SigningScope& scope);
 
 // A signature is good for minutes only, so a machine with a wrong clock signs by the server's. Returns
 // how far ahead of this machine the server is, if `signed_at` was far enough off to explain a refusal.
-std::optional<Timestamp::duration> clock_correction(const HttpResponse& refusal, Timestamp signed_at);
+std::optional<Timestamp::duration> clock_correction(const net::HttpResponse& refusal, Timestamp signed_at);
 
 }  // namespace tonnage::backend::s3

@@ -44,7 +44,7 @@ bool ObjectWriter::put_with_crc(const std::string& key, Bytes bytes, bool& in_do
     return is_unimplemented(refusal) || refusal.code == "InvalidArgument" || refusal.code == "InvalidRequest";
   };
   Call call(bucket_, std::move(request));
-  const HttpResponse response = call.send();
+  const net::HttpResponse response = call.send();
   in_doubt = call.in_doubt();
   // A store that has verified the CRC repeats it. Others ignore the header, or refuse it.
   if (response.ok() && response.header(header) == base64(crc)) return true;
@@ -67,13 +67,13 @@ ConditionalPut ObjectWriter::put_if(const std::string& key, Bytes bytes,
       return refusal.status == precondition_failed || (expected && refusal.key_is_absent()) ||
              is_unimplemented(refusal);
     };
-    const HttpResponse response = call.send();
+    const net::HttpResponse response = call.send();
     if (response.ok()) return {response.header("etag"), call.in_doubt()};
     if (!is_unimplemented(Refusal::of(response))) return {std::nullopt, call.in_doubt()};
     accepts_conditions_ = false;
     call.request() = put_with_md5(key, bytes);
   }
-  const HttpResponse response = call.send();
+  const net::HttpResponse response = call.send();
   return {response.header("etag"), call.in_doubt()};
 }
 

@@ -19,7 +19,7 @@
 namespace tonnage::os {
 namespace {
 
-// Leaves time for LastWords.
+// Leaves time for ShutdownGrace.
 constexpr Seconds cleanup_grace(4);
 constexpr int poll_milliseconds = 20;
 

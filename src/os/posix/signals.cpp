@@ -59,11 +59,11 @@ void sleep_for(Seconds duration) {
   }
 }
 
-LastWords::LastWords() {
+ShutdownGrace::ShutdownGrace() {
   ++last_words_depth;
 }
 
-LastWords::~LastWords() {
+ShutdownGrace::~ShutdownGrace() {
   --last_words_depth;
 }
 

@@ -56,8 +56,4 @@ void with_relisting(const std::function<bool()>& visit) {
   }
 }
 
-void run_together(const Store& store, const std::vector<std::function<void()>>& tasks) {
-  parallel_for(tasks.size(), store.backend().concurrency(), [&](std::size_t i) { tasks[i](); });
-}
-
 }  // namespace tonnage::store

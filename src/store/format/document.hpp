@@ -127,7 +127,7 @@ std::vector<Document> read_documents(const Store& store, const std::function<std
     const std::vector<Key> listed = list();
     std::vector<std::optional<Document>> read(listed.size());
     errors.assign(listed.size(), "");
-    parallel_for(listed.size(), store.backend().concurrency(), [&](std::size_t i) {
+    store.in_parallel(listed.size(), [&](std::size_t i) {
       try {
         read[i] = read_document<Document>(store, listed[i]);
       } catch (const Error& error) {
@@ -154,8 +154,5 @@ std::vector<Document> read_documents(const Store& store, const std::string& pref
   return read_documents<Document>(
       store, [&] { return list_keys(store, prefix, most); }, damage);
 }
-
-// Independent requests, each of which would otherwise wait for the last one's round trip.
-void run_together(const Store& store, const std::vector<std::function<void()>>& tasks);
 
 }  // namespace tonnage::store

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/thread_pool.hpp"
 #include "store/format/keys.hpp"
 
 namespace tonnage::store {
@@ -30,6 +31,18 @@ public:
 
   [[nodiscard]] backend::Backend& backend() const { return *backend_; }
   [[nodiscard]] const std::string& location() const { return location_; }
+
+  [[nodiscard]] std::size_t concurrency() const { return backend_->capabilities().concurrency; }
+
+  // Calls request(0) to request(count - 1), as many at once as the back end is worth.
+  void in_parallel(std::size_t count, const std::function<void(std::size_t)>& request) const {
+    parallel_for(count, concurrency(), request);
+  }
+
+  // Makes independent requests, each of which would otherwise wait for the round trip of the one before.
+  void in_parallel(const std::vector<std::function<void()>>& requests) const {
+    in_parallel(requests.size(), [&](std::size_t i) { requests[i](); });
+  }
 
   // The only scope that may be written.
   [[nodiscard]] const std::string& scope() const { return scope_; }

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <map>
 
-#include "ledger/runs.hpp"
 #include "store/format/document.hpp"
 
 namespace tonnage::store {
@@ -70,17 +69,12 @@ public:
 
   RunWalker walker(const std::string& name) {
     return [this, name](const std::string& scope, const RunVisitor& visit) {
-      const auto starting = [&](const std::string& prefix, std::size_t expected_count) -> KeyLister {
-        return [&, prefix, expected_count](const KeyVisitor& visit_key) {
-          store_.backend().list(
-              keys::roots(scope, name) + prefix, [&](const auto& object) { return visit_key(object.key); },
-              expected_count);
-        };
+      const auto list = [&](const KeyVisitor& visit_key) {
+        store_.backend().list(
+            keys::roots(scope, name), [&](const auto& object) { return visit_key(object.key); },
+            run_ ? 1000 : 8);
       };
-      const auto start = run_ ? read_run_start(store_, scope, *run_) : std::nullopt;
-      if (start && walk(scope, starting(root_id_prefix(*run_, start->order()), 8), visit)) return;
-      // A run's start may have expired, or have been raced on a store without conditions.
-      walk(scope, starting("", run_ ? 1000 : 8), visit);
+      walk(scope, list, visit);
     };
   }
 
@@ -109,7 +103,7 @@ private:
   RunVersions read_roots(const std::string& scope, std::span<const Key> listed) {
     std::vector<std::optional<RootHeader>> headers(listed.size());
     std::vector<std::string> errors(listed.size());
-    parallel_for(listed.size(), store_.backend().concurrency(), [&](std::size_t i) {
+    store_.in_parallel(listed.size(), [&](std::size_t i) {
       try {
         // A run's first root is nearly always the one that is wanted whole.
         const bool is_read_whole = i == 0 && damage_ == nullptr;
@@ -165,7 +159,7 @@ Listing list_by_name(const Store& store, const std::optional<std::string>& run,
     for (auto& [name, listed] : by_name) names.push_back(std::move(listed));
     parts.assign(names.size(), {});
     std::atomic<bool> consistent = true;
-    parallel_for(names.size(), store.backend().concurrency(), [&](std::size_t i) {
+    store.in_parallel(names.size(), [&](std::size_t i) {
       RootReader reader(store, run, &parts[i].damage);
       parts[i].artifacts = pick([&](const std::string& scope, const RunVisitor& visit) {
         const auto list = [&](const KeyVisitor& visit_key) {

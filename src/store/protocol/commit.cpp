@@ -4,7 +4,8 @@
 
 #include "base/secrets.hpp"
 #include "base/text.hpp"
-#include "store/write/hints.hpp"
+#include "store/format/document.hpp"
+#include "store/protocol/damage_notes.hpp"
 
 namespace tonnage::store {
 namespace {
@@ -36,10 +37,10 @@ PackCheck check_packs(const Store& store, const std::vector<PackRef>& packs) {
   // In this order: a collector deletes its packs before its list, so a pack is never missed by both.
   std::set<Key> condemned;
   PackCheck check;
-  run_together(store, {[&] { condemned = read_condemned_packs(store); },
-                       [&] { check.noted_pack_ids = read_damage_notes(store); }});
+  store.in_parallel({[&] { condemned = read_condemned_packs(store); },
+                     [&] { check.noted_pack_ids = read_damage_notes(store); }});
   std::mutex mutex;
-  parallel_for(packs.size(), store.backend().concurrency(), [&](std::size_t i) {
+  store.in_parallel(packs.size(), [&](std::size_t i) {
     const Key key = packs[i].key();
     const auto found = condemned.contains(key) || check.noted_pack_ids.contains(packs[i].id)
                            ? std::nullopt

@@ -107,7 +107,7 @@ Survey survey_roots(const Store& store) {
   std::size_t untrusted_extents = 0;
   Survey survey;
   std::mutex mutex;
-  parallel_for(items.size(), store.backend().concurrency(), [&](std::size_t i) {
+  store.in_parallel(items.size(), [&](std::size_t i) {
     try {
       const auto root = read_root_at(store, items[i].scope, items[i].key);
       const std::scoped_lock lock(mutex);

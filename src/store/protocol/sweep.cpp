@@ -47,7 +47,7 @@ std::optional<StoredList> make_final(const Store& store, const StoredList& propo
 // In this order, so that a writer which no longer sees the list no longer sees the packs.
 void carry_out(const Store& store, const StoredList& final_list) {
   const std::vector<Key>& packs = final_list.list.packs;
-  parallel_for(packs.size(), store.backend().concurrency(), [&](std::size_t i) {
+  store.in_parallel(packs.size(), [&](std::size_t i) {
     if (is_key_of(Kind::pack, packs[i])) store.backend().remove(packs[i]);
   });
   store.backend().remove(final_list.key);

@@ -27,7 +27,7 @@ std::vector<RootAddress> list_own_versions(const Store& store, const std::string
 }
 
 void refuse_if_expiring(const Store& store, const Root& root) {
-  parallel_for(root.tree.packs.size(), store.backend().concurrency(), [&](std::size_t i) {
+  store.in_parallel(root.tree.packs.size(), [&](std::size_t i) {
     const auto pack = store.backend().stat(root.tree.packs[i].key());
     if (!pack || !pack->expires) return;
     throw Error(ErrorKind::failed,
@@ -114,7 +114,7 @@ void heal_versions(const Store& store, const std::string& name, const Tree& good
   const std::vector<RootAddress> addresses = list_own_versions(store, name);
   // A push must not grow dearer with the store for as long as some damage stays unmended.
   constexpr std::size_t most_versions = 100;
-  parallel_for(std::min(addresses.size(), most_versions), store.backend().concurrency(), [&](std::size_t i) {
+  store.in_parallel(std::min(addresses.size(), most_versions), [&](std::size_t i) {
     const auto root = unless_damaged([&] { return read_committed(store, addresses[i]); });
     if (!root) return;
     Tree mended = root->tree;

@@ -121,7 +121,7 @@ void Assembly::Writer::finish_writing() {
 
 void fetch_missing(const Store& store, const Contents& contents, Assembly& assembly) {
   // One connection to S3 carries about 90 MB/s, which is an eighth of what a core can decode and write.
-  const std::size_t connections = std::min(store.backend().concurrency(), 8 * os::core_count());
+  const std::size_t connections = std::min(store.concurrency(), 8 * os::core_count());
   // A small pull is divided further, so that it too has the use of many connections.
   const std::uint64_t share = std::clamp(assembly.missing_bytes() / 16, 4 * mib, RangeLimits().plain_bytes);
   const std::vector<ChunkRange> ranges =

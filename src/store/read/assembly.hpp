@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "base/thread_pool.hpp"
-#include "store/format/progress.hpp"
 #include "store/local/target.hpp"
 #include "store/read/fetch.hpp"
 

@@ -2,8 +2,9 @@
 
 #include "base/text.hpp"
 #include "base/thread_pool.hpp"
+#include "store/format/document.hpp"
 #include "store/local/source.hpp"
-#include "store/write/hints.hpp"
+#include "store/protocol/damage_notes.hpp"
 
 namespace tonnage::store {
 
@@ -11,8 +12,7 @@ namespace {
 
 std::vector<PackTable> require_tables(const Store& store, const std::vector<PackRef>& packs) {
   std::vector<PackTable> tables(packs.size());
-  parallel_for(packs.size(), store.backend().concurrency(),
-               [&](std::size_t i) { tables[i] = require_pack_table(store, packs[i]); });
+  store.in_parallel(packs.size(), [&](std::size_t i) { tables[i] = require_pack_table(store, packs[i]); });
   return tables;
 }
 

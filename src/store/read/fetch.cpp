@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "codec/codec.hpp"
-#include "store/write/hints.hpp"
+#include "store/format/document.hpp"
+#include "store/protocol/damage_notes.hpp"
 
 namespace tonnage::store {
 namespace {

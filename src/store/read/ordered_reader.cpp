@@ -30,7 +30,7 @@ OrderedReader::OrderedReader(const Store& store, const Contents& contents)
       contents_(contents),
       buffers_(window_capacity),
       windows_(1),
-      fetchers_(store.backend().concurrency()) {
+      fetchers_(store.concurrency()) {
   for (const Entry& entry : contents.tree().entries) {
     contents.for_each_piece(entry, [this](const Contents::Piece& piece) { plan(piece); });
   }

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "os/file.hpp"
-#include "store/format/progress.hpp"
 #include "store/format/root.hpp"
 
 namespace tonnage::store {

@@ -17,7 +17,7 @@ namespace {
 Seconds choose_tombstone_life(const Store& store) {
   // Longer than a CI lets a job live.
   if (honours_conditions(store))
-    return store.backend().may_swap_removed_keys() ? std::chrono::days(7) : Seconds(0);
+    return store.backend().capabilities().may_swap_removed_keys ? std::chrono::days(7) : Seconds(0);
   throw Error(ErrorKind::failed,
               "{} does not honour conditional writes, so collecting beside writers could lose data",
               store.location())
@@ -71,7 +71,7 @@ private:
   void retire_expired() {
     const std::vector<const SurveyedRoot*> expired = find_expired(roots_, inventory_[Kind::run], retention_);
     std::vector<char> retired(expired.size(), 1);
-    parallel_for(acting_ ? expired.size() : 0, store_.backend().concurrency(), [&](std::size_t i) {
+    store_.in_parallel(acting_ ? expired.size() : 0, [&](std::size_t i) {
       const auto root = read_unchanged(*expired[i]);
       retired[i] = root && retire(store_, *root, Retirement::expired) ? 1 : 0;
     });
@@ -171,7 +171,7 @@ private:
   void remove_leftovers() {
     std::vector<Item> leftovers = find_leftovers(store_, inventory_, roots_, deleted_packs_, retention_);
     std::mutex mutex;
-    parallel_for(roots_.size(), store_.backend().concurrency(), [&](std::size_t i) {
+    store_.in_parallel(roots_.size(), [&](std::size_t i) {
       const SurveyedRoot& root = roots_[i];
       if (root.header.state != RootState::aborted || unerased_.contains(root.item.key)) return;
       if (!sweeper_.is_spent(root.item)) return;
@@ -179,8 +179,8 @@ private:
       leftovers.push_back(root.item);
     });
     for (const Item& item : leftovers) result_.leftovers.add(item.size);
-    parallel_for(acting_ ? leftovers.size() : 0, store_.backend().concurrency(),
-                 [&](std::size_t i) { store_.backend().remove(leftovers[i].key); });
+    store_.in_parallel(acting_ ? leftovers.size() : 0,
+                       [&](std::size_t i) { store_.backend().remove(leftovers[i].key); });
 
     const auto count_and_clear = [this](const backend::ObjectInfo& abandoned) {
       result_.bytes_before += abandoned.size;

@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "store/format/progress.hpp"
 #include "store/protocol/catalog.hpp"
 #include "store/upkeep/retention.hpp"
 

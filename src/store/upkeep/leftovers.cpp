@@ -25,7 +25,7 @@ public:
 
   // `is_leftover` is called from many threads.
   void add(const std::vector<Item>& items, const std::function<bool(const Item&)>& is_leftover) {
-    parallel_for(items.size(), store_.backend().concurrency(), [&](std::size_t i) {
+    store_.in_parallel(items.size(), [&](std::size_t i) {
       if (!is_leftover(items[i])) return;
       const std::scoped_lock lock(mutex_);
       found_.push_back(items[i]);

@@ -108,16 +108,13 @@ private:
     PackUploader uploader(scoped, PackBuilder::target_size, [](const PackRef&) {});
     std::deque<std::pair<NewPlace*, ChunkPlace>> copies;
     // A few packs are read ahead, and taken in order so that files stay contiguous.
-    const std::size_t most_ahead = std::min<std::size_t>(scoped.backend().concurrency(), 6);
-    std::deque<std::future<std::vector<ReadChunk>>> reading;
-    ThreadPool readers(most_ahead);
-    for (std::size_t next = 0; const PackUse* holder : holders) {
-      for (; next < holders.size() && reading.size() < most_ahead; ++next) {
-        reading.push_back(readers.submit(
-            [&, pack = holders[next]] { return read_held_chunks(scoped, *pack, wanted_.at(pack)); }));
-      }
+    TaskQueue<std::vector<ReadChunk>> reading(std::min<std::size_t>(scoped.concurrency(), 6),
+                                              ResultOrder::as_added);
+    for (auto next = holders.begin(); const PackUse* holder : holders) {
+      while (next != holders.end() && !reading.is_full())
+        reading.add([&, pack = *next++] { return read_held_chunks(scoped, *pack, wanted_.at(pack)); });
       std::vector<NewPlace>& places = secured_.try_emplace(holder, holder->table.size()).first->second;
-      for (const auto& [index, encoded] : reading.front().get()) {
+      for (const auto& [index, encoded] : reading.take()) {
         const StoredChunk& stored = holder->table[index];
         if (holder->is_victim) {
           copies.emplace_back(&places[index], uploader.add(stored.digest, stored.plain_size, encoded));
@@ -126,7 +123,6 @@ private:
         }
         on_progress_(done_bytes_ += stored.stored_size, total_bytes_);
       }
-      reading.pop_front();
     }
     const std::size_t first_new = new_packs_.size();
     std::ranges::move(uploader.finish(), std::back_inserter(new_packs_));
@@ -159,7 +155,7 @@ std::vector<PackRef> rewrite(const Store& store, const RewritePlan& plan,
                              const std::vector<SurveyedRoot>& roots, const ProgressHandler& on_progress) {
   Rewriter rewriter(store, plan, on_progress);
   std::vector<PackRef> new_packs = rewriter.secure_chunks();
-  parallel_for(roots.size(), store.backend().concurrency(), [&](std::size_t i) {
+  store.in_parallel(roots.size(), [&](std::size_t i) {
     const auto is_victim = [&](const PackRef& pack) { return plan.find_victim(pack) != nullptr; };
     if (roots[i].header.state == RootState::aborted || std::ranges::none_of(roots[i].packs, is_victim))
       return;

@@ -3,7 +3,6 @@
 
 #include <vector>
 
-#include "store/format/progress.hpp"
 #include "store/upkeep/rewrite_plan.hpp"
 
 namespace tonnage::store::gc {

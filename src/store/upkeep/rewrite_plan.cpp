@@ -46,7 +46,7 @@ void RewritePlan::read_tables(const Store& store, const std::vector<const Survey
         in_order_.push_back(&place->second);
     }
   }
-  parallel_for(in_order_.size(), store.backend().concurrency(), [&](std::size_t i) {
+  store.in_parallel(in_order_.size(), [&](std::size_t i) {
     PackUse& pack = *in_order_[i];
     pack.table = unless_damaged([&] { return read_pack_table(store, pack.ref); }).value_or(PackTable());
     pack.used.resize(pack.table.size());

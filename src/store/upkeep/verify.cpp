@@ -3,8 +3,9 @@
 #include <map>
 #include <numeric>
 
+#include "store/format/document.hpp"
+#include "store/protocol/damage_notes.hpp"
 #include "store/read/fetch.hpp"
-#include "store/write/hints.hpp"
 
 namespace tonnage::store {
 namespace {
@@ -89,7 +90,7 @@ private:
       if (is_new) unchecked.emplace_back(&pack, &place->second);
       packs.push_back(&place->second);
     }
-    parallel_for(unchecked.size(), store_.backend().concurrency(), [&](std::size_t i) {
+    store_.in_parallel(unchecked.size(), [&](std::size_t i) {
       const auto [pack, checked] = unchecked[i];
       const bool is_noted = noted_.contains(pack->id);
       *checked = check_pack(store_, *pack, is_noted ? Depth::full : depth_);

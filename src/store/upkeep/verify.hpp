@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "store/format/progress.hpp"
 #include "store/protocol/catalog.hpp"
 
 namespace tonnage::store {

@@ -21,7 +21,7 @@ void ChunkIndex::learn(const std::vector<PackRef>& packs) {
   packs_left_ -= wanted.size();
 
   std::vector<std::optional<PackTable>> tables(wanted.size());
-  parallel_for(wanted.size(), store_.backend().concurrency(), [&](std::size_t i) {
+  store_.in_parallel(wanted.size(), [&](std::size_t i) {
     tables[i] = unless_damaged([&] { return read_pack_table(store_, wanted[i]); });
   });
   for (std::size_t i = 0; i < wanted.size(); ++i) {

@@ -84,35 +84,4 @@ void remove_checkpoint(const Store& store, const std::string& name) {
   best_effort([&] { store.backend().remove(keys::checkpoint(store.scope(), name)); });
 }
 
-void note_damaged_pack(const Store& store, const Key& pack) {
-  best_effort([&] {
-    write_document(store, keys::damage_notes(store.scope()) + keys::id_of(pack), {{"pack", pack}});
-  });
-}
-
-void remove_damage_note(const Store& store, const std::string& pack_id) {
-  best_effort([&] { store.backend().remove(keys::damage_notes(store.scope()) + pack_id); });
-}
-
-std::set<std::string> list_untrusted_damage_notes(const Store& store) {
-  std::set<std::string> ids;
-  best_effort([&] {
-    store.backend().list(std::string(keys::untrusted_scopes), [&](const backend::ObjectInfo& object) {
-      const std::string id = keys::id_of(object.key);
-      if (object.key == keys::damage_notes(split(object.key, '/')[1]) + id) ids.insert(id);
-      return true;
-    });
-  });
-  return ids;
-}
-
-std::set<std::string> read_damage_notes(const Store& store) {
-  std::set<std::string> ids;
-  for (const std::string& scope : store.readable_scopes()) {
-    const std::string prefix = keys::damage_notes(scope);
-    for (const Key& key : list_keys(store, prefix)) ids.insert(key.substr(prefix.size()));
-  }
-  return ids;
-}
-
 }  // namespace tonnage::store

@@ -56,16 +56,4 @@ std::vector<PackRef> read_checkpoint(const Store& store, const std::string& name
 void write_checkpoint(const Store& store, const std::string& name, const std::vector<PackRef>& packs);
 void remove_checkpoint(const Store& store, const std::string& name);
 
-// Tells later writers in this scope to upload a damaged or missing pack's chunks afresh, and to mend the
-// versions that use it. A pack's bytes are checked only by those who read them.
-void note_damaged_pack(const Store& store, const Key& pack);
-
-void remove_damage_note(const Store& store, const std::string& pack_id);
-
-// The ids that the scopes other than main have noted, as far as they may be listed. They prove nothing.
-std::set<std::string> list_untrusted_damage_notes(const Store& store);
-
-// The ids of the packs noted in the readable scopes.
-std::set<std::string> read_damage_notes(const Store& store);
-
 }  // namespace tonnage::store

@@ -35,7 +35,7 @@ public:
         total_size_(source.tree.total_size()),
         scanner_(with_cut_points(source.files)),
         uploader_(store, pack_size_for(total_size_), on_stored),
-        lookup_threads_(store.backend().concurrency()) {
+        lookup_threads_(store.concurrency()) {
     for (Entry& entry : result_.tree.entries) {
       if (entry.type != EntryType::file) continue;
       entry.digest = empty_digest_;
@@ -44,18 +44,18 @@ public:
   }
 
   Ingested run(const std::function<void()>& prepare_index) && {
-    while (scanning_.size() < 2 && has_more_to_scan()) start_scanning();
+    while (scanning_batch_sizes_.size() < 2 && has_more_to_scan()) start_scanning();
     prepare_index();
     // Each stage keeps a batch or two in hand, so that the cores have work while this thread waits.
     while (has_more_to_scan()) {
       start_looking_up();
       if (looking_up_.size() > 1) start_encoding();
-      while (encoding_.size() > segments_per_batch) pack_next_segment();
+      while (encoding_.is_full()) pack_next_segment();
       start_scanning();
     }
-    while (!scanning_.empty()) start_looking_up();
+    while (!scanning_.is_empty()) start_looking_up();
     while (!looking_up_.empty()) start_encoding();
-    while (!encoding_.empty()) pack_next_segment();
+    while (!encoding_.is_empty()) pack_next_segment();
     const std::vector<PackRef> new_packs = uploader_.finish();
     for (std::size_t i = 0; i < new_packs.size(); ++i)
       index_.describe_pack(new_pack_indexes_[i], new_packs[i]);
@@ -85,24 +85,24 @@ private:
   }
 
   void start_scanning() {
-    auto& batch = scanning_.emplace_back();
+    std::size_t& batch_size = scanning_batch_sizes_.emplace_back();
     const std::vector<chunk::Segment>& segments = scanner_.segments();
     do {
-      batch.push_back(cores_.submit([this, &segment = segments[next_segment_++], eagerly = mostly_new_] {
+      scanning_.add([this, &segment = segments[next_segment_++], eagerly = mostly_new_] {
         return Parcel(scanner_, segment, eagerly);
-      }));
-    } while (batch.size() < segments_per_batch && has_more_to_scan() &&
+      });
+    } while (++batch_size < segments_per_batch && has_more_to_scan() &&
              !starts_large_file(segments[next_segment_]));
   }
 
   void start_looking_up() {
     Batch& batch = looking_up_.emplace_back();
     ChunkSample sample(result_.samples.size() < first_batch_samples ? first_batch_samples : 1);
-    for (auto& scanning : scanning_.front()) {
-      for (const chunk::Chunk& piece : batch.parcels.emplace_back(scanning.get()).chunks())
+    while (batch.parcels.size() < scanning_batch_sizes_.front()) {
+      for (const chunk::Chunk& piece : batch.parcels.emplace_back(scanning_.take()).chunks())
         sample.offer(piece.digest, piece.data.size());
     }
-    scanning_.pop_front();
+    scanning_batch_sizes_.pop_front();
     for (const chunk::Digest& digest : sample.digests()) {
       result_.samples.emplace_back(digest, "");
       if (index_.knows(digest)) continue;
@@ -124,18 +124,17 @@ private:
         is_new.push_back(!piece.is_zeros && index_.claim(piece.digest));
         if (!piece.is_zeros) ++(is_new.back() ? new_count : known_count);
       }
-      encoding_.push_back(cores_.submit([parcel = std::move(parcel), is_new]() mutable {
+      encoding_.add([parcel = std::move(parcel), is_new]() mutable {
         parcel.encode_only(is_new);
         return std::move(parcel);
-      }));
+      });
     }
     mostly_new_ = new_count > 4 * known_count;
     looking_up_.pop_front();
   }
 
   void pack_next_segment() {
-    const Parcel parcel = encoding_.front().get();
-    encoding_.pop_front();
+    const Parcel parcel = encoding_.take();
     for (std::size_t i = 0; i < parcel.chunks().size(); ++i) {
       const chunk::Chunk& piece = parcel.chunks()[i];
       if (!parcel.encoded(i).empty()) {
@@ -185,9 +184,10 @@ private:
 
   std::size_t next_segment_ = 0;
   bool mostly_new_ = false;  // as the last batch was
-  std::deque<std::vector<std::future<Parcel>>> scanning_;
+  std::deque<std::size_t> scanning_batch_sizes_;
+  TaskQueue<Parcel> scanning_{2 * segments_per_batch, cores_};
   std::deque<Batch> looking_up_;
-  std::deque<std::future<Parcel>> encoding_;
+  TaskQueue<Parcel> encoding_{segments_per_batch + 1, cores_};
 
   ThreadPool lookup_threads_;
   ThreadPool cores_{os::core_count()};

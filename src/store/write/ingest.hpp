@@ -2,7 +2,6 @@
 // overlapped and in bounded memory.
 #pragma once
 
-#include "store/format/progress.hpp"
 #include "store/local/source.hpp"
 #include "store/write/chunk_index.hpp"
 #include "store/write/pack_uploader.hpp"

@@ -27,12 +27,12 @@ PackUploader::PackUploader(const Store& store, std::size_t pack_size, Listener o
     : store_(store),
       pack_size_(pack_size),
       on_stored_(std::move(on_stored)),
-      max_in_flight_(std::min(store.backend().concurrency(), most_uploads)),
-      threads_(max_in_flight_) {}
+      // Whichever upload finishes first frees a place, so one slow request idles no other connection.
+      uploads_(std::min(store.concurrency(), most_uploads), ResultOrder::as_finished) {}
 
 ChunkPlace PackUploader::add(const chunk::Digest& digest, std::size_t plain_size, Bytes encoded) {
   if (!open_pack_) {
-    wait_until_in_flight(max_in_flight_ - 1);
+    if (uploads_.is_full()) uploads_.take();
     open_pack_.emplace(buffers_.take());
   }
   const ChunkPlace place{static_cast<std::uint32_t>(packs_.size()),
@@ -43,29 +43,17 @@ ChunkPlace PackUploader::add(const chunk::Digest& digest, std::size_t plain_size
 
 std::vector<PackRef> PackUploader::finish() {
   if (open_pack_) upload_open_pack();
-  wait_until_in_flight(0);
+  while (!uploads_.is_empty()) uploads_.take();
   return {packs_.begin(), packs_.end()};
 }
 
 void PackUploader::upload_open_pack() {
   PackBuilder::Finished pack = std::move(*open_pack_).finish(store_.scope());
   open_pack_.reset();
-  in_flight_.push_back(threads_.submit([this, &ref = packs_.emplace_back(), pack = std::move(pack)] {
+  uploads_.add([this, &ref = packs_.emplace_back(), pack = std::move(pack)] {
     ref = upload_pack(store_, pack);
     on_stored_(ref);
-  }));
-}
-
-void PackUploader::wait_until_in_flight(std::size_t count) {
-  // Whichever finishes first frees a place: one slow request must not idle the other connections.
-  const auto collect = [](std::future<void>& upload) {
-    if (upload.wait_for(Seconds(0)) != std::future_status::ready) return false;
-    upload.get();
-    return true;
-  };
-  while (std::erase_if(in_flight_, collect), in_flight_.size() > count) {
-    in_flight_.front().wait_for(std::chrono::milliseconds(5));
-  }
+  });
 }
 
 }  // namespace tonnage::store

@@ -25,17 +25,14 @@ public:
 
 private:
   void upload_open_pack();
-  void wait_until_in_flight(std::size_t count);
 
   const Store& store_;
   const std::size_t pack_size_;
   Listener on_stored_;
-  const std::size_t max_in_flight_;
   os::BufferPool buffers_{PackBuilder::buffer_size};
   std::optional<PackBuilder> open_pack_;
   std::deque<PackRef> packs_;  // each is filled in by its upload
-  std::deque<std::future<void>> in_flight_;
-  ThreadPool threads_;
+  TaskQueue<> uploads_;
 };
 
 }  // namespace tonnage::store

@@ -3,7 +3,6 @@
 #include <mutex>
 
 #include "base/text.hpp"
-#include "ledger/runs.hpp"
 #include "os/signals.hpp"
 #include "store/local/credential_check.hpp"
 #include "store/protocol/catalog.hpp"
@@ -44,7 +43,7 @@ public:
   // For a push that is failing: its error matters more, so this throws nothing.
   void save_in_haste() const noexcept {
     try {
-      const os::LastWords grace;
+      const os::ShutdownGrace grace;
       if (packs_.size() > saved_count_) write_checkpoint(store_, name_, packs_);
     } catch (...) {
       return;
@@ -70,7 +69,7 @@ std::vector<std::vector<PackRef>> find_earlier_packs(const Store& store, const R
                                                      Checkpoints& checkpoints) {
   const std::vector<std::string> scopes = store.readable_scopes();
   std::vector<std::vector<PackRef>> sources(scopes.size() + 1);
-  parallel_for(sources.size(), store.backend().concurrency(), [&](std::size_t i) {
+  store.in_parallel(sources.size(), [&](std::size_t i) {
     if (i == scopes.size()) {
       sources[i] = checkpoints.load();
       return;
@@ -85,23 +84,23 @@ std::vector<std::vector<PackRef>> find_earlier_packs(const Store& store, const R
 }
 
 Pushed push_with(Checkpoints& checkpoints, const Store& store, RootHeader header, const Source& source,
-                 const ProgressHandler& on_progress) {
+                 const ProgressHandler& on_progress, const ProvenanceSource& complete_provenance) {
   constexpr int max_rounds = 8;
   std::set<Key> lost;
   std::uint64_t new_bytes = 0;
   std::uint64_t last_write = 0;
-  Provenance& provenance = header.provenance;
   // A further round uploads, under new names, only the chunks whose packs a collector took meanwhile.
   for (int round = 0; round < max_rounds; ++round) {
     ChunkIndex index(store, source.tree.total_size(), lost);
     const auto learn = [&] {
       for (const auto& packs : find_earlier_packs(store, header, checkpoints)) index.learn(packs);
     };
-    const auto join = [&] {
-      const bool began_it = provenance.run_began == Timestamp() && join_run(store, provenance);
-      if (!began_it) last_write = find_last_write(store, header.name, provenance);
+    const auto place_in_run = [&] {
+      const bool is_first_of_run =
+          round == 0 && complete_provenance && complete_provenance(header.provenance);
+      if (!is_first_of_run) last_write = find_last_write(store, header.name, header.provenance);
     };
-    const auto prepare_index = [&] { run_together(store, {join, learn}); };
+    const auto prepare_index = [&] { store.in_parallel({place_in_run, learn}); };
     Ingested ingested = ingest(
         store, source, index, prepare_index, [&](const PackRef& pack) { checkpoints.add(pack); },
         on_progress);
@@ -114,7 +113,7 @@ Pushed push_with(Checkpoints& checkpoints, const Store& store, RootHeader header
     try {
       // Also those that exist: the older root that one names may soon be collected. Hence not beside the
       // commit, whose failure would leave a good hint replaced by a dead one.
-      parallel_for(ingested.samples.size(), store.backend().concurrency(), [&](std::size_t i) {
+      store.in_parallel(ingested.samples.size(), [&](std::size_t i) {
         write_chunk_hint(store, ingested.samples[i].first, {*result.root, ingested.samples[i].second});
       });
       checkpoints.discard();
@@ -133,13 +132,14 @@ Pushed push_with(Checkpoints& checkpoints, const Store& store, RootHeader header
 
 }  // namespace
 
-Pushed push(const Store& store, RootHeader header, const Source& source, const ProgressHandler& on_progress) {
+Pushed push(const Store& store, RootHeader header, const Source& source, const ProgressHandler& on_progress,
+            const ProvenanceSource& complete_provenance) {
   refuse_credentials("the artifact's name", header.name);
   refuse_credentials(source.tree);
   header.cutter = chunk::cutter_version;
   Checkpoints checkpoints(store, header.name);
   try {
-    return push_with(checkpoints, store, header, source, on_progress);
+    return push_with(checkpoints, store, header, source, on_progress, complete_provenance);
   } catch (...) {
     checkpoints.save_in_haste();
     throw;

@@ -20,21 +20,22 @@ std::string header_value(std::string_view text, std::string_view source) {
 
 }  // namespace
 
-HttpResponse IssuerClient::ask(std::string_view issuer, HttpRequest request, const BodyCheck& is_whole) {
+net::HttpResponse IssuerClient::ask(std::string_view issuer, net::HttpRequest request,
+                                    const BodyCheck& is_whole) {
   request.stall_timeout = settings_.stall_timeout;
-  for (Retry retry(settings_.max_attempts);;) {
-    HttpResponse response = http_.send(request);
-    if (const auto& breakdown = response.breakdown) {
-      if (retry.wait(retry.outlook_of(*breakdown, /*has_answered=*/false))) continue;
+  for (net::Retry retry(settings_.max_attempts);;) {
+    net::HttpResponse response = http_.send(request);
+    if (const auto& transport_error = response.transport_error) {
+      if (retry.wait(retry.retryability_of(*transport_error, /*has_answered=*/false))) continue;
       throw Error(ErrorKind::unreachable, "cannot reach {} at {}: {}{}", issuer,
-                  Url::parse(request.url).origin(), breakdown->reason, retry.attempts_note())
-          .with_hint("{}", hint_for(*breakdown));
+                  net::Url::parse(request.url).origin(), transport_error->reason, retry.attempts_note())
+          .with_hint("{}", hint_for(*transport_error));
     }
     if (response.ok()) {
-      if (!is_whole || is_whole(response.body) || !retry.wait(Outlook::doubtful)) return response;
+      if (!is_whole || is_whole(response.body) || !retry.wait(net::Retryability::doubtful)) return response;
     } else {
       const Refusal refusal = Refusal::of(response);
-      if (!retry.wait(refusal.foreign ? outlook_of_status(refusal.status) : refusal.outlook()))
+      if (!retry.wait(refusal.foreign ? net::retryability_of_status(refusal.status) : refusal.retryability()))
         return response;
     }
   }
@@ -68,7 +69,7 @@ Credentials parse_credentials_json(const std::string& text, std::string source) 
   return {.access_key = json_text(text, "AccessKeyId"),
           .secret_key = json_text(text, "SecretAccessKey"),
           .session_token = token.empty() ? json_text(text, "Token") : token,
-          .expiry = parse_iso_time(json_text(text, "Expiration")),
+          .expiry = parse_timestamp(json_text(text, "Expiration")),
           .source = std::move(source)};
 }
 

@@ -17,17 +17,17 @@ public:
 
   // Retries passing faults, and returns any other reply. `issuer` names the service when it cannot be
   // reached, which throws ErrorKind::unreachable.
-  [[nodiscard]] HttpResponse ask(std::string_view issuer, HttpRequest request,
-                                 const BodyCheck& is_whole = nullptr);
+  [[nodiscard]] net::HttpResponse ask(std::string_view issuer, net::HttpRequest request,
+                                      const BodyCheck& is_whole = nullptr);
 
   // One attempt, at a service that may well not be there.
-  [[nodiscard]] HttpResponse probe(const HttpRequest& request) { return http_.send(request); }
+  [[nodiscard]] net::HttpResponse probe(const net::HttpRequest& request) { return http_.send(request); }
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
 
 private:
   const Settings settings_;
-  HttpClient http_;
+  net::HttpClient http_;
 };
 
 // Trims a token, has it masked from now on, and refuses one that could not go into a header.

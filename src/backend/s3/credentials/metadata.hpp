@@ -14,6 +14,6 @@ std::optional<Credentials> from_instance(IssuerClient& issuers);
 bool instance_metadata_disabled();
 
 // Whether a container's token may be sent there: over TLS, to this machine, or to ECS's or EKS's agent.
-bool is_safe_container_endpoint(const Url& url);
+bool is_safe_container_endpoint(const net::Url& url);
 
 }  // namespace tonnage::backend::s3

@@ -20,12 +20,12 @@ Query role_form(const std::string& action, const Role& role) {
 }
 
 // Unsigned without a `caller`.
-HttpResponse post_to_sts(IssuerClient& issuers, const Query& form, const Credentials* caller = nullptr,
-                         Timestamp time = {}) {
-  Url url = issuers.settings().sts_url();
+net::HttpResponse post_to_sts(IssuerClient& issuers, const Query& form, const Credentials* caller = nullptr,
+                              Timestamp time = {}) {
+  net::Url url = issuers.settings().sts_url();
   url.path += "/";
   const std::string body = encode_query(form);
-  Headers headers{{"host", url.authority()}, {"content-type", "application/x-www-form-urlencoded"}};
+  net::Headers headers{{"host", url.authority()}, {"content-type", "application/x-www-form-urlencoded"}};
   if (caller != nullptr) {
     headers = sign({"POST", url.path, {}, headers, hex(bytes_of(sha256(bytes_of(body))))}, *caller,
                    {"sts", issuers.settings().region, time});
@@ -34,7 +34,7 @@ HttpResponse post_to_sts(IssuerClient& issuers, const Query& form, const Credent
                      [](const std::string& reply) { return !parse_sts_reply(reply).anonymous(); });
 }
 
-Credentials granted_role(const HttpResponse& response, const Role& role, std::string_view means) {
+Credentials granted_role(const net::HttpResponse& response, const Role& role, std::string_view means) {
   Credentials credentials = parse_sts_reply(response.body);
   credentials.source = fmt::format("the role {}, assumed with {}", quote(role.arn), means);
   return accept_credentials(std::move(credentials));
@@ -49,13 +49,13 @@ Credentials parse_sts_reply(const std::string& body) {
   return {.access_key = keys.child_value("AccessKeyId"),
           .secret_key = keys.child_value("SecretAccessKey"),
           .session_token = keys.child_value("SessionToken"),
-          .expiry = parse_iso_time(keys.child_value("Expiration"))};
+          .expiry = parse_timestamp(keys.child_value("Expiration"))};
 }
 
 Credentials assume_role(IssuerClient& issuers, const Role& role, const Credentials& caller) {
   Query form = role_form("AssumeRole", role);
   if (role.external_id) form["ExternalId"] = *role.external_id;
-  HttpResponse response = post_to_sts(issuers, form, &caller, now());
+  net::HttpResponse response = post_to_sts(issuers, form, &caller, now());
   if (const auto offset = clock_correction(response, now()); offset && !response.ok()) {
     response = post_to_sts(issuers, form, &caller, now() + *offset);
   }
@@ -69,14 +69,15 @@ Credentials assume_role_with_token(IssuerClient& issuers, const Role& role, cons
                                    std::string_view token_source) {
   Query form = role_form("AssumeRoleWithWebIdentity", role);
   form["WebIdentityToken"] = token;
-  const HttpResponse response = post_to_sts(issuers, form);
+  const net::HttpResponse response = post_to_sts(issuers, form);
   if (response.ok()) return granted_role(response, role, token_source);
 
   const Refusal refusal = Refusal::of(response);
   const std::string problem =
       fmt::format("cannot assume the role {} with {}: {}", quote(role.arn), token_source, refusal.describe());
   const auto claims = Claims::of(token);
-  if (!claims || refusal.outlook() == Outlook::passing) throw Error(ErrorKind::unreachable, "{}", problem);
+  if (!claims || refusal.retryability() == net::Retryability::transient)
+    throw Error(ErrorKind::unreachable, "{}", problem);
   throw Error(ErrorKind::unreachable, "{}\n{}", problem, claims->describe())
       .with_hint("{}", claims->advice(refusal.code, role.arn));
 }

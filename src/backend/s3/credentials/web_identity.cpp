@@ -18,7 +18,7 @@ std::optional<Credentials> from_github(IssuerClient& issuers, const Role& role) 
 
   constexpr std::string_view service = "GitHub's OIDC service";
   const Query audience{{"audience", "sts." + aws_domain(issuers.settings().region)}};
-  const HttpResponse response = issuers.ask(
+  const net::HttpResponse response = issuers.ask(
       service,
       {.url = *url + (contains(*url, '?') ? "&" : "?") + encode_query(audience),
        .headers = {{"authorization", "Bearer " + accept_secret(*bearer, "ACTIONS_ID_TOKEN_REQUEST_TOKEN")}}},
