@@ -13,6 +13,7 @@ from onnxruntime.transformers.onnx_model import OnnxModel
 from onnxruntime.transformers.optimizer import optimize_by_fusion
 
 from bench import trained
+from bench.gguf_files import finish_gguf
 
 # ONNX Runtime's tools report every node that they change.
 logging.disable(logging.WARNING)
@@ -66,13 +67,6 @@ class Gguf:
             else:
                 writer.add_tensor(name, tensor)
         finish_gguf(writer)
-
-
-def finish_gguf(writer: gguf.GGUFWriter) -> None:
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
 
 
 Export = Onnx | Gguf

@@ -9,8 +9,8 @@ import onnx
 import torch
 
 from bench import trained
-from bench.exporters import finish_gguf
 from bench.files import files_in, total_size
+from bench.gguf_files import finish_gguf
 from bench.process import Command, run
 from bench.replies import tonnage
 from bench.report import Report, size, table

@@ -161,10 +161,20 @@ std::optional<std::string> nearest(std::string_view typed, const std::vector<std
   return best;
 }
 
+std::string list_choices(const std::vector<std::string>& choices) {
+  constexpr std::size_t most_bytes = 400;
+  std::size_t count = 0;
+  for (std::size_t size = 0; count < choices.size(); ++count) {
+    size += choices[count].size() + 2;
+    if (count > 0 && size > most_bytes) break;
+  }
+  return printable(join_some(choices, count));
+}
+
 std::string suggest(std::string_view typed, const std::vector<std::string>& candidates) {
   if (const auto best = nearest(typed, candidates)) return fmt::format("did you mean {}?", quote(*best));
   if (candidates.empty()) return "";
-  return "choose from " + printable(join_some(candidates, 16));
+  return "choose from " + list_choices(candidates);
 }
 
 void check_name(std::string_view what, std::string_view name) {

@@ -53,6 +53,9 @@ std::string shell_word(std::string_view text);
 // The candidate that `typed` is most likely a misspelling of.
 std::optional<std::string> nearest(std::string_view typed, const std::vector<std::string>& candidates);
 
+// All of `choices` if they fit in a few lines, and otherwise as many as do.
+std::string list_choices(const std::vector<std::string>& choices);
+
 // "did you mean 'x'?", or else the candidates.
 std::string suggest(std::string_view typed, const std::vector<std::string>& candidates);
 

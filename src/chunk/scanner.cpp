@@ -1,5 +1,7 @@
 #include "chunk/scanner.hpp"
 
+#include <ranges>
+
 #include "base/text.hpp"
 #include "base/thread_pool.hpp"
 #include "os/machine.hpp"
@@ -59,25 +61,36 @@ Error changed_while_read(const SourceFile& file) {
       .with_hint("wait for whatever writes it to finish, then try again");
 }
 
-std::vector<Digest> digest_files(std::vector<SourceFile> files) {
+std::vector<ScannedFile> scan_files(std::vector<SourceFile> files,
+                                    const std::function<std::uint32_t(Bytes)>& stored_size_of) {
   Scanner scanner(std::move(files));
-  std::vector<std::vector<Chunk>> segments(scanner.segments().size());
-  parallel_for(segments.size(), os::core_count(),
-               [&](std::size_t index) { segments[index] = scanner.scan(scanner.segments()[index]).chunks; });
-
-  std::vector<Digest> digests;
-  FileDigest current;
-  const auto finish_files_before = [&](std::size_t file) {
-    while (digests.size() < file) digests.push_back(std::exchange(current, {}).finish());
-  };
-  for (const std::vector<Chunk>& chunks : segments) {
-    for (const Chunk& chunk : chunks) {
-      finish_files_before(chunk.file);
-      current.add(chunk.data.size(), chunk.digest);
+  std::vector<std::vector<std::pair<std::size_t, Piece>>> segments(scanner.segments().size());
+  parallel_for(segments.size(), os::core_count(), [&](std::size_t i) {
+    std::ignore = scanner.scan(scanner.segments()[i], [&](const Chunk& chunk) {
+      segments[i].emplace_back(chunk.file,
+                               Piece{{chunk.offset, chunk.offset + chunk.data.size()},
+                                     chunk.digest,
+                                     stored_size_of && !chunk.is_zeros ? stored_size_of(chunk.data) : 0});
+    });
+  });
+  std::vector<ScannedFile> scanned(scanner.files().size());
+  for (const auto& [file, piece] : std::views::join(segments)) {
+    std::vector<Piece>& pieces = scanned[file].pieces;
+    // Two segments agree on their common border only if they read the same bytes.
+    if (piece.span.begin != (pieces.empty() ? 0 : pieces.back().span.end))
+      throw changed_while_read(scanner.files()[file]);
+    if (piece.is_zeros() && !pieces.empty() && pieces.back().is_zeros()) {
+      pieces.back().span.end = piece.span.end;
+    } else {
+      pieces.push_back(piece);
     }
   }
-  finish_files_before(scanner.files().size());
-  return digests;
+  for (ScannedFile& file : scanned) {
+    FileDigest digest;
+    for (const Piece& piece : file.pieces) digest.add(piece.span.size(), piece.digest);
+    file.digest = digest.finish();
+  }
+  return scanned;
 }
 
 }  // namespace tonnage::chunk

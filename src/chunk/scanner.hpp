@@ -74,7 +74,22 @@ private:
 
 Error changed_while_read(const SourceFile& file);
 
-// Each file's digest, on all cores.
-std::vector<Digest> digest_files(std::vector<SourceFile> files);
+// A chunk, or a run of zeros, and its place in a file.
+struct Piece {
+  Span span;
+  Digest digest;                  // Digest{} for zeros
+  std::uint32_t stored_size = 0;  // if it is known
+
+  [[nodiscard]] bool is_zeros() const { return digest == Digest{}; }
+};
+
+struct ScannedFile {
+  Digest digest;
+  std::vector<Piece> pieces;  // they cover the file, in order
+};
+
+// Cuts and hashes whole files, on all cores. `stored_size_of`, if given, is called for each chunk.
+std::vector<ScannedFile> scan_files(std::vector<SourceFile> files,
+                                    const std::function<std::uint32_t(Bytes)>& stored_size_of = {});
 
 }  // namespace tonnage::chunk

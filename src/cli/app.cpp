@@ -131,7 +131,8 @@ int run_program(std::vector<std::string> arguments) {
   const bool is_written =
       os::write_stream(os::Stream::out, defuse_commands(reply.text)) && os::flush_stream(os::Stream::out);
   if (!is_written && errno != EPIPE) {
-    ci::console().report_error(os::system_error("write to", "standard output").what());
+    const Error error = os::system_error("write to", "standard output");
+    ci::console().report_error(error.what());
     return std::max(reply.exit_code, static_cast<int>(ErrorKind::failed));
   }
   return reply.exit_code;

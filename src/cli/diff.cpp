@@ -1,5 +1,5 @@
 #include "cli/command.hpp"
-#include "cli/subjects.hpp"
+#include "cli/references.hpp"
 #include "inspect/difference.hpp"
 #include "report/escaping.hpp"
 
@@ -22,11 +22,9 @@ public:
     const bool names_a_file =
         std::filesystem::is_regular_file(before_) || std::filesystem::is_regular_file(after_);
     const auto lone_names = names_a_file ? inspect::LoneNames::ignore : inspect::LoneNames::count;
-    inspect::Difference difference;
-    with_subject(session, before_, {}, inspect::StoredSizes::skip, [&](inspect::Subject& before) {
-      with_subject(session, after_, {}, inspect::StoredSizes::skip,
-                   [&](inspect::Subject& after) { difference = compare(before, after, lone_names); });
-    });
+    const auto before = open_subject(session, before_, {}, inspect::StoredSizes::skip);
+    const auto after = open_subject(session, after_, {}, inspect::StoredSizes::skip);
+    const inspect::Difference difference = compare(*before, *after, lone_names);
     Reply reply{report::inert_lines(as_text(difference, all_ ? SIZE_MAX : usual_list_length))};
     if (session.options().json) reply.json = difference;
     reply.json.update(session.received());

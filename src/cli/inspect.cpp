@@ -1,6 +1,6 @@
 #include "ci/console.hpp"
 #include "cli/command.hpp"
-#include "cli/subjects.hpp"
+#include "cli/references.hpp"
 #include "report/escaping.hpp"
 #include "report/inspection.hpp"
 
@@ -20,10 +20,9 @@ public:
   }
 
   Reply run(Session& session) override {
-    inspect::Inspection inspection;
-    with_subject(session, what_, only_, inspect::StoredSizes::measure, [&](inspect::Subject& subject) {
-      inspection = describe(subject, no_sharing_ ? inspect::Sharing() : sharing_of(session, subject));
-    });
+    const auto subject = open_subject(session, what_, only_, inspect::StoredSizes::measure);
+    const inspect::Inspection inspection =
+        describe(*subject, no_sharing_ ? inspect::Sharing() : sharing_of(session, *subject));
     Reply reply{
         report::inert_lines(report::inspection_text(inspection, all_ ? SIZE_MAX : usual_list_length))};
     if (session.options().json) reply.json = inspection;

@@ -23,7 +23,7 @@ public:
     check_name("artifact name", name_);
     session.project();  // for the secrets that it names
     const store::Source source =
-        inspect::list_with_data_files(path_, {.excluded_directories = session.own_directories()});
+        store::list_source(path_, {.excluded_directories = session.own_directories()});
     if (!std::filesystem::is_directory(path_) && source.files.size() > 1)
       ci::console().say(
           fmt::format("{} keeps its weights in other files, which are stored with it", quote(path_)));

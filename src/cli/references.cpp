@@ -80,4 +80,26 @@ store::Root require_referenced(Session& session, const std::string& text, Purpos
   return root;
 }
 
+std::unique_ptr<inspect::Subject> open_subject(Session& session, const std::string& what,
+                                               const std::vector<std::string>& only,
+                                               inspect::StoredSizes sizes) {
+  const bool is_surely_a_path = what.starts_with('/') || what.starts_with("./") || what.starts_with("../");
+  if (is_surely_a_path || os::info(what)) {
+    const store::SourceFilter filter{{session.state_directory(), session.store_location()}, only};
+    return inspect::open_local(printable(what), store::list_source(what, filter), sizes);
+  }
+  store::Root root;
+  try {
+    root = require_referenced(session, what, Purpose::look);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::not_found || contains(what, '@')) throw;
+    if (session.store().exists()) throw error.within(quote(what) + " is not a file here");
+    throw Error(ErrorKind::not_found, "{} is not a file here, and there is no store at {}", quote(what),
+                session.store().location());
+  }
+  return inspect::open_stored(session.store(), root, [only](const store::Root& current) {
+    return store::select_files(current, only);
+  });
+}
+
 }  // namespace tonnage::cli

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "cli/session.hpp"
+#include "inspect/subject.hpp"
 #include "store/protocol/catalog.hpp"
 
 namespace tonnage::cli {
@@ -24,5 +25,15 @@ store::Found find_referenced(Session& session, const std::string& text, Purpose 
 
 // The same, for a command that needs one version's files.
 store::Root require_referenced(Session& session, const std::string& text, Purpose purpose);
+
+inline constexpr std::string_view subject_help = "A path, or a stored NAME[@REF], as for `pull`";
+
+// `inspect` and `diff` cut a list at this length, unless --all is given.
+inline constexpr std::size_t usual_list_length = 20;
+
+// What a user named for `inspect` or `diff`: a local path if there is one, or else a stored version.
+std::unique_ptr<inspect::Subject> open_subject(Session& session, const std::string& what,
+                                               const std::vector<std::string>& only,
+                                               inspect::StoredSizes sizes);
 
 }  // namespace tonnage::cli

@@ -30,7 +30,4 @@ std::vector<DataFileUse> find_data_files(const store::Source& source);
 std::vector<DataFileUse> require_data_files(const store::Store& store, const store::Root& root,
                                             const std::vector<std::string>& only);
 
-// As store::list_source, but a lone model brings those of its data files that lie below its directory.
-store::Source list_with_data_files(const os::Path& path, const store::SourceFilter& filter);
-
 }  // namespace tonnage::inspect

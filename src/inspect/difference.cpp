@@ -102,8 +102,9 @@ void read_tables_of_changed_files(Subject& before, Subject& after, const std::ve
 bool have_same_contents(Sides& sides, const FilePair& pair) {
   if (!are_both_files(pair)) return false;
   if (!is_compared_by_ranges(pair) && pair.old->table.tensors != pair.fresh->table.tensors) return false;
-  return have_same_digest(pair) || (pair.old->cut_points != pair.fresh->cut_points &&
-                                    sides.have_same_bytes_however_cut(*pair.old, *pair.fresh));
+  const bool are_cut_alike = pair.old->cut_points && pair.old->cut_points == pair.fresh->cut_points;
+  return have_same_digest(pair) ||
+         (!are_cut_alike && sides.have_same_bytes_however_cut(*pair.old, *pair.fresh));
 }
 
 void describe_contents(Sides& sides, FilePair& pair) {

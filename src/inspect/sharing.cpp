@@ -48,17 +48,13 @@ UsedChunks locate_chunks(const store::Store& store, const Subject& subject) {
 
 std::unordered_set<const UsedChunk*> find_common(const UsedChunks& used, const store::Tree& other) {
   std::unordered_set<const UsedChunk*> common;
-  for (const store::Entry& entry : other.entries) {
-    for (const store::Extent& extent : entry.extents) {
-      const auto pack =
-          extent.pack == store::Extent::zeros ? used.end() : used.find(other.packs[extent.pack].key());
-      if (pack == used.end()) continue;
-      for (auto use = pack->second.lower_bound(extent.first_chunk);
-           use != pack->second.end() && use->first < extent.first_chunk + extent.length; ++use) {
-        common.insert(&use->second);
-      }
-    }
-  }
+  for_each_chunk_range(other, [&](const store::ChunkRange& range) {
+    const auto pack = used.find(other.packs[range.pack].key());
+    if (pack == used.end()) return;
+    for (auto use = pack->second.lower_bound(range.first);
+         use != pack->second.end() && use->first < range.end(); ++use)
+      common.insert(&use->second);
+  });
   return common;
 }
 

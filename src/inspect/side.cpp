@@ -15,7 +15,8 @@ bool have_same_slices(const Stretch& a, const Stretch& b) {
 }
 
 std::optional<chunk::Digest> fingerprint_from_chunks(const Stretch& stretch) {
-  const std::vector<std::uint64_t>& points = stretch.file->cut_points;
+  if (!stretch.file->cut_points) return std::nullopt;
+  const std::vector<std::uint64_t>& points = *stretch.file->cut_points;
   const auto next = std::ranges::upper_bound(points, stretch.span.begin);
   const Span region{next == points.begin() ? 0 : *std::prev(next),
                     next == points.end() ? stretch.file->entry->size : *next};

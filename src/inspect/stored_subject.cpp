@@ -9,8 +9,8 @@ namespace {
 
 class StoredInput final : public formats::Input {
 public:
-  StoredInput(const store::Store& store, const store::Contents& contents, const File& file)
-      : Input(file.entry->size), store_(store), contents_(contents), file_(file) {}
+  StoredInput(const store::ChunkReader& reader, const File& file)
+      : Input(file.entry->size), reader_(reader), file_(file) {}
 
 private:
   void fill(std::uint64_t offset, MutableBytes into) override {
@@ -23,13 +23,16 @@ private:
       if (piece.is_zeros()) {
         std::memset(target, 0, part.size());
       } else {
-        std::memcpy(target, &chunks_.at(piece.place)[part.begin - piece.span.begin], part.size());
+        const std::vector<std::uint8_t>& plain = chunks_.at(piece.digest);
+        if (plain.size() != piece.span.size())
+          throw Error(ErrorKind::damaged, "one chunk is listed with two sizes");
+        std::memcpy(target, &plain[part.begin - piece.span.begin], part.size());
       }
     }
   }
 
   [[nodiscard]] bool is_at_hand(const Piece& piece) const {
-    return piece.is_zeros() || chunks_.contains(piece.place);
+    return piece.is_zeros() || chunks_.contains(piece.digest);
   }
 
   void fetch(std::span<const Piece> pieces) {
@@ -38,17 +41,14 @@ private:
     std::vector<store::ChunkPlace> places;
     const auto want = [&](const Piece& piece) {
       if (is_at_hand(piece)) return;
-      chunks_[piece.place].resize(piece.span.size());
+      chunks_[piece.digest].resize(piece.span.size());
       kept_bytes_ += piece.span.size();
       places.push_back(piece.place);
     };
     std::ranges::for_each(pieces, want);
     if (pieces.front().span.size() <= tiny && ++tiny_misses_ > 2) read_ahead(pieces.back(), want);
-    const auto ranges = store::plan_ranges(contents_, std::move(places), {.bridged_gap = tiny});
-    store_.in_parallel(ranges.size(), [&](std::size_t i) {
-      store::fetch_range(store_, contents_, ranges[i], [&](store::ChunkPlace place, Bytes plain) {
-        std::ranges::copy(plain, chunks_.at(place).begin());
-      });
+    reader_.read(std::move(places), {.bridged_gap = tiny}, [&](const chunk::Digest& digest, Bytes plain) {
+      std::ranges::copy(plain, chunks_.at(digest).begin());
     });
   }
 
@@ -65,10 +65,9 @@ private:
 
   static constexpr std::uint64_t tiny = 2 * kib;
 
-  const store::Store& store_;
-  const store::Contents& contents_;
+  const store::ChunkReader& reader_;
   const File& file_;
-  std::map<store::ChunkPlace, std::vector<std::uint8_t>> chunks_;
+  std::map<chunk::Digest, std::vector<std::uint8_t>> chunks_;
   std::uint64_t kept_bytes_ = 0;
   std::size_t tiny_misses_ = 0;
 };
@@ -82,19 +81,13 @@ std::string label_of(const store::Root& root) {
 
 class StoredSubject final : public Subject {
 public:
-  StoredSubject(const store::Store& store, const store::Root& root, const std::vector<std::string>& only)
-      : Subject(label_of(root), store::select_files(root, only)),
-        store_(store),
-        root_(root),
-        contents_(store, tree()) {
+  StoredSubject(const store::Root& root, std::unique_ptr<store::ChunkReader> reader)
+      : Subject(label_of(root), reader->contents().tree()), root_(root), reader_(std::move(reader)) {
     std::size_t pieces_left = max_pieces;
-    for (File& file : files_to_fill()) {
-      contents_.for_each_piece(*file.entry, [&](const store::Contents::Piece& stored) {
+    for (File& file : files_) {
+      reader_->contents().for_each_piece(*file.entry, [&](const Piece& piece) {
         if (pieces_left-- == 0)
           throw Error(ErrorKind::failed, "{} has more than {} chunks", label(), max_pieces);
-        Piece piece{
-            {stored.offset, stored.offset + stored.size}, stored.digest, 0, {stored.pack, stored.chunk}};
-        if (!piece.is_zeros()) piece.stored_size = contents_.table(stored.pack)[stored.chunk].footprint();
         file.pieces.push_back(piece);
       });
     }
@@ -103,20 +96,20 @@ public:
   [[nodiscard]] const store::Root* root() const override { return &root_; }
 
   [[nodiscard]] std::unique_ptr<formats::Input> open(const File& file) const override {
-    return std::make_unique<StoredInput>(store_, contents_, file);
+    return std::make_unique<StoredInput>(*reader_, file);
   }
 
 private:
-  const store::Store& store_;
   const store::Root root_;
-  const store::Contents contents_;
+  const std::unique_ptr<store::ChunkReader> reader_;
 };
 
 }  // namespace
 
 std::unique_ptr<Subject> open_stored(const store::Store& store, const store::Root& root,
-                                     const std::vector<std::string>& only) {
-  return std::make_unique<StoredSubject>(store, root, only);
+                                     store::ChunkReader::Selection select) {
+  return std::make_unique<StoredSubject>(
+      root, std::make_unique<store::ChunkReader>(store, root, std::move(select)));
 }
 
 }  // namespace tonnage::inspect

@@ -1,10 +1,40 @@
 #include "inspect/subject.hpp"
 
-#include "base/thread_pool.hpp"
+#include "codec/codec.hpp"
 #include "formats/cut_points.hpp"
-#include "os/signals.hpp"
+#include "store/local/tables.hpp"
 
 namespace tonnage::inspect {
+namespace {
+
+std::uint32_t measure_stored_size(Bytes plain) {
+  thread_local std::vector<std::uint8_t> memory(2 * codec::max_plain_size);
+  return codec::encode(plain, memory) + store::table_row_size;
+}
+
+class LocalSubject final : public Subject {
+public:
+  LocalSubject(std::string label, const store::Source& source, StoredSizes sizes)
+      : Subject(std::move(label), source.tree) {
+    const std::vector<chunk::ScannedFile> scanned =
+        chunk::scan_files(source.files, sizes == StoredSizes::measure ? measure_stored_size : nullptr);
+    for (std::size_t i = 0; i < files_.size(); ++i) {
+      for (const chunk::Piece& piece : scanned[i].pieces) files_[i].pieces.push_back({piece});
+      files_[i].table = source.tables[i].table;
+      tree_.entries[files_[i].entry - tree_.entries.data()].digest = scanned[i].digest;
+      paths_.push_back(source.files[i].path);
+    }
+  }
+
+  [[nodiscard]] std::unique_ptr<formats::Input> open(const File& file) const override {
+    return std::make_unique<formats::FileInput>(paths_[&file - files_.data()], file.entry->size);
+  }
+
+private:
+  std::vector<os::Path> paths_;
+};
+
+}  // namespace
 
 std::span<const Piece> File::pieces_in(Span span) const {
   if (span.size() == 0) return {};
@@ -30,29 +60,23 @@ void Subject::for_each_chunk(const std::function<void(const Piece&)>& visit) con
 }
 
 void Subject::read_tables(const std::function<bool(const File&)>& is_wanted) {
-  // Enough to hide a bucket's latency, and few enough for the largest tables to fit in memory.
-  constexpr std::size_t threads = 6;
   std::vector<formats::DescribedFile> described;
   described.reserve(files_.size());
-  for (const File& file : files_) described.push_back({file.entry->path, file.entry->size});
-  const auto read_where =
-      [&](const std::function<bool(const formats::DescribedFile&, const File&)>& is_next) {
-        parallel_for(files_.size(), threads, [&](std::size_t i) {
-          os::check_interruption();
-          if (is_next(described[i], files_[i])) described[i].table = formats::read_table(*open(files_[i]));
-        });
-      };
-  // First, because the files that these describe need not be opened.
-  read_where([](const auto& one, const File& /*file*/) { return formats::may_describe_others(one.path); });
-  formats::attach_external_tensors(described);
-  read_where([&](const auto& one, const File& file) {
-    return one.table.format.empty() && formats::may_hold_tensors(one.path, one.size) && is_wanted(file);
-  });
+  for (File& file : files_) described.push_back({file.entry->path, file.entry->size, std::move(file.table)});
+  const auto read = [&](std::size_t i) { return formats::read_table(*open(files_[i])); };
+  // The tables of local models were read when their files were listed.
+  if (root() != nullptr) store::read_describing_tables(described, read);
+  store::read_remaining_tables(
+      described, [&](std::size_t i) { return is_wanted(files_[i]) ? read(i) : formats::Table(); });
   const bool knows_the_cutter = root() == nullptr || root()->header.cutter == chunk::cutter_version;
   for (std::size_t i = 0; i < files_.size(); ++i) {
     files_[i].table = std::move(described[i].table);
     if (knows_the_cutter) files_[i].cut_points = formats::cut_points(files_[i].table, described[i].size);
   }
+}
+
+std::unique_ptr<Subject> open_local(std::string label, const store::Source& source, StoredSizes sizes) {
+  return std::make_unique<LocalSubject>(std::move(label), source, sizes);
 }
 
 }  // namespace tonnage::inspect

@@ -7,26 +7,19 @@
 
 #include "formats/table.hpp"
 #include "store/local/source.hpp"
-#include "store/read/fetch.hpp"
+#include "store/read/chunk_reader.hpp"
 
 namespace tonnage::inspect {
 
 using chunk::Span;
 
-struct Piece {
-  Span span;
-  chunk::Digest digest;  // Digest{} for zeros
-  std::uint32_t stored_size = 0;
-  store::ChunkPlace place;  // only in a stored version
-
-  [[nodiscard]] bool is_zeros() const { return digest == chunk::Digest{}; }
-};
+using store::Piece;
 
 struct File {
   const store::Entry* entry = nullptr;
-  std::vector<Piece> pieces;  // they cover it, in order
-  formats::Table table;       // empty until Subject::read_tables
-  std::vector<std::uint64_t> cut_points;
+  std::vector<Piece> pieces;                             // they cover it, in order
+  formats::Table table;                                  // may be empty until Subject::read_tables
+  std::optional<std::vector<std::uint64_t>> cut_points;  // empty if another version of the cutter cut it
 
   [[nodiscard]] Span whole() const { return {0, entry->size}; }
 
@@ -58,7 +51,7 @@ public:
   [[nodiscard]] virtual const store::Root* root() const { return nullptr; }
 
   // Safe to call from many threads. A stored file's input downloads only the chunks that are read, and
-  // throws as store::fetch_range does.
+  // throws as store::ChunkReader does.
   [[nodiscard]] virtual std::unique_ptr<formats::Input> open(const File& file) const = 0;
 
   // Every piece of every file, but for zeros.
@@ -69,10 +62,6 @@ public:
 protected:
   Subject(std::string label, store::Tree tree);
 
-  [[nodiscard]] store::Tree& tree_to_fill() { return tree_; }
-  [[nodiscard]] std::vector<File>& files_to_fill() { return files_; }
-
-private:
   std::string label_;
   store::Tree tree_;
   std::vector<File> files_;
@@ -86,6 +75,6 @@ std::unique_ptr<Subject> open_local(std::string label, const store::Source& sour
 
 // Reads only the packs' tables. `store` must outlive the result.
 std::unique_ptr<Subject> open_stored(const store::Store& store, const store::Root& root,
-                                     const std::vector<std::string>& only = {});
+                                     store::ChunkReader::Selection select);
 
 }  // namespace tonnage::inspect

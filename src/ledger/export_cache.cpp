@@ -19,7 +19,7 @@ std::optional<CachedExport> find_cached_export(const Store& store, const std::st
                                                const InputKey& key) {
   for (const std::string& scope : store.readable_scopes()) {
     const auto entry = store::unless_damaged(
-        [&] { return read_document<CacheEntry>(store, keys::cache_entry(scope, key.digest)); });
+        [&] { return read_document<CacheEntry>(store, keys::of(Kind::cache_entry, scope, {key.digest})); });
     if (!entry || !keys::is_id(entry->root)) continue;
     auto root = store::unless_damaged([&] { return read_root(store, {scope, name, entry->root}); });
     if (root) root->tree.prune_packs();
@@ -32,7 +32,7 @@ std::optional<CachedExport> find_cached_export(const Store& store, const std::st
 std::optional<InputKey> read_last_inputs(const Store& store, const std::string& name) {
   for (const std::string& scope : store.readable_scopes()) {
     if (auto key = store::unless_damaged(
-            [&] { return read_document<InputKey>(store, keys::last_inputs(scope, name)); }))
+            [&] { return read_document<InputKey>(store, keys::of(Kind::inputs, scope, {name})); }))
       return key;
   }
   return std::nullopt;
@@ -43,8 +43,10 @@ void cache_export(const Store& store, const InputKey& key, const store::RootAddr
   CacheEntry entry{root.name, root.id, run, figures};
   mask_secrets_in(entry.figures);
   best_effort([&] {
-    write_document(store, keys::cache_entry(store.scope(), key.digest), entry, backend::Durability::optional);
-    write_document(store, keys::last_inputs(store.scope(), root.name), key, backend::Durability::optional);
+    write_document(store, keys::of(Kind::cache_entry, store.scope(), {key.digest}), entry,
+                   backend::Durability::optional);
+    write_document(store, keys::of(Kind::inputs, store.scope(), {root.name}), key,
+                   backend::Durability::optional);
   });
 }
 

@@ -10,7 +10,8 @@ namespace tonnage::ledger {
 namespace {
 
 std::optional<LastResult> read_last_result(const Store& store, const std::string& name) {
-  return store::unless_damaged([&] { return read_document<LastResult>(store, keys::standing(name)); });
+  return store::unless_damaged(
+      [&] { return read_document<LastResult>(store, keys::of(Kind::last_result, main_scope, {name})); });
 }
 
 // Whether `earlier` measured the same change, and so raises no limit that accepting `latest` would not.
@@ -47,7 +48,8 @@ std::vector<Sample> Series::baseline() const {
 }
 
 Series read_series(const Store& store, const std::string& name, const std::string& runner) {
-  return read_document<Series>(store, keys::series(name, runner)).value_or(Series{name, runner});
+  return read_document<Series>(store, keys::of(Kind::series, main_scope, {name, runner}))
+      .value_or(Series{name, runner});
 }
 
 Series read_series_before(const Store& store, const std::string& name, const std::string& runner,
@@ -60,7 +62,8 @@ Series read_series_before(const Store& store, const std::string& name, const std
 }
 
 std::vector<Series> list_series(const Store& store, const std::optional<std::string>& name) {
-  auto found = read_documents<Series>(store, name ? keys::all_series(*name) : keys::all_series());
+  auto found = read_documents<Series>(
+      store, name ? keys::of(Kind::series, main_scope, {*name}) : keys::of(Kind::series, main_scope));
   std::erase_if(found, [](const Series& series) { return series.samples.empty(); });
   std::ranges::sort(found, {}, [](const Series& series) { return std::tie(series.name, series.runner); });
   return found;
@@ -69,21 +72,23 @@ std::vector<Series> list_series(const Store& store, const std::optional<std::str
 void add_sample(const Store& store, const Record& record) {
   const Sample sample{record, record.finished, record.provenance.run, record.provenance.commit,
                       record.status == Status::over_budget};
-  update_document<Series>(store, keys::series(record.name, record.runner), [&](Series& series) {
-    std::tie(series.name, series.runner, series.model, series.config) =
-        std::tie(record.name, record.runner, record.model, record.config);
-    std::erase_if(series.samples,
-                  [&](const Sample& other) { return other.time == sample.time && other.run == sample.run; });
-    series.samples.push_back(sample);
-    if (series.samples.size() <= Series::most_samples) return;
-    if (series.samples.front().time == series.accepted) series.accepted = {};
-    series.samples.erase(series.samples.begin());
-  });
+  update_document<Series>(store, keys::of(Kind::series, main_scope, {record.name, record.runner}),
+                          [&](Series& series) {
+                            std::tie(series.name, series.runner, series.model, series.config) =
+                                std::tie(record.name, record.runner, record.model, record.config);
+                            std::erase_if(series.samples, [&](const Sample& other) {
+                              return other.time == sample.time && other.run == sample.run;
+                            });
+                            series.samples.push_back(sample);
+                            if (series.samples.size() <= Series::most_samples) return;
+                            if (series.samples.front().time == series.accepted) series.accepted = {};
+                            series.samples.erase(series.samples.begin());
+                          });
 }
 
 Series accept_series(const Store& store, const std::string& name, const std::string& runner) {
   Series result;
-  update_document<Series>(store, keys::series(name, runner), [&](Series& series) {
+  update_document<Series>(store, keys::of(Kind::series, main_scope, {name, runner}), [&](Series& series) {
     if (series.samples.empty()) throw Error(ErrorKind::not_found, "{} has no history", quote(name));
     const Sample latest = series.samples.back();
     for (std::size_t i = series.samples.size(); i-- > 0;) {
@@ -103,9 +108,9 @@ std::map<std::string, LastResult> read_last_results(const Store& store,
   std::vector<std::string> wanted = names;
   // For many names, one listing spares the requests for those that have none.
   if (constexpr std::size_t many = 64; wanted.size() > many) {
-    const std::vector<Key> listed = list_keys(store, keys::standings());
+    const std::vector<Key> listed = list_keys(store, keys::of(Kind::last_result, main_scope));
     std::erase_if(wanted, [&](const std::string& name) {
-      return !std::ranges::binary_search(listed, keys::standing(name));
+      return !std::ranges::binary_search(listed, keys::of(Kind::last_result, main_scope, {name}));
     });
   }
   std::vector<std::optional<LastResult>> read(wanted.size());
@@ -129,21 +134,25 @@ void update_last_result(const Store& store, const Record& record) {
   const Provenance& provenance = record.provenance;
   const CellOutcome outcome{provenance.run, provenance.run_began,
                             record.failure ? record.failure->signature : "", provenance.order()};
-  update_document<LastResult>(store, keys::standing(record.name), [&](LastResult& result) {
-    result.name = record.name;
-    // An older run that ends late, or is run again, says nothing about main as it is now.
-    if (result.last && result.last->order() > outcome.order()) {
-      if (!result.before_last || result.before_last->order() <= outcome.order()) result.before_last = outcome;
-      return;
-    }
-    if (result.last && result.last->run != outcome.run) result.before_last = result.last;
-    result.last = outcome;
-    if (!record.exported() || record.seconds == Seconds(0)) return;
-    result.duration = {};
-    for (const Phase& phase : record.phases) result.duration += phase.seconds;
-    result.peak_rss_bytes = record.peak_rss_bytes;
-    result.bytes = record.bytes;
-  });
+  update_document<LastResult>(store, keys::of(Kind::last_result, main_scope, {record.name}),
+                              [&](LastResult& result) {
+                                result.name = record.name;
+                                // An older run that ends late, or is run again, says nothing about main as it
+                                // is now.
+                                if (result.last && result.last->order() > outcome.order()) {
+                                  if (!result.before_last || result.before_last->order() <= outcome.order())
+                                    result.before_last = outcome;
+                                  return;
+                                }
+                                if (result.last && result.last->run != outcome.run)
+                                  result.before_last = result.last;
+                                result.last = outcome;
+                                if (!record.exported() || record.seconds == Seconds(0)) return;
+                                result.duration = {};
+                                for (const Phase& phase : record.phases) result.duration += phase.seconds;
+                                result.peak_rss_bytes = record.peak_rss_bytes;
+                                result.bytes = record.bytes;
+                              });
 }
 
 }  // namespace tonnage::ledger

@@ -58,10 +58,9 @@ store::Found require_any_variant(const Store& store, const std::string& name, co
   if (const auto bad = std::ranges::find_if(found.passed_over, is_bad); bad != found.passed_over.end()) {
     throw Error(ErrorKind::not_found, "{} has no good version: in run {} {}", quote(name),
                 printable(bad->version.header.provenance.run), printable(bad->reason))
-        .with_hint("{} takes the latest whatever its status{}", shell_word(name + "@latest"),
-                   bad->version.address.scope == store::main_scope
-                       ? ", and `tonnage accept` makes that one good"
-                       : "");
+        .with_hint(
+            "{} takes the latest whatever its status{}", shell_word(name + "@latest"),
+            bad->version.address.scope == main_scope ? ", and `tonnage accept` makes that one good" : "");
   }
 
   const std::optional<std::string>& run = wanted.run;

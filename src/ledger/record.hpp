@@ -12,6 +12,8 @@
 namespace tonnage::ledger {
 
 using store::Key;
+using store::Kind;
+using store::main_scope;
 using store::Provenance;
 using store::Store;
 namespace keys = store::keys;

@@ -19,19 +19,20 @@ std::uint64_t read_highest_order(const Store& store, const std::string& scope) {
       highest = std::max(highest, keys::parse_descending(keys::id_of(key)).value_or(0));
     return highest;
   };
-  if (const std::uint64_t marked = highest_under(keys::run_orders(scope), 3); marked != 0) return marked;
+  if (const std::uint64_t marked = highest_under(keys::of(Kind::run_order, scope), 3); marked != 0)
+    return marked;
   if (!store.existed()) return 0;
   // The scope is new, or its runs are from before there were such objects.
   std::uint64_t of_versions = 0;
   std::uint64_t of_cells = 0;
-  store.in_parallel({[&] { of_versions = highest_under(keys::roots(scope), SIZE_MAX); },
-                     [&] { of_cells = highest_under(keys::timeline(scope), 1); }});
+  store.in_parallel({[&] { of_versions = highest_under(keys::of(Kind::root, scope), SIZE_MAX); },
+                     [&] { of_cells = highest_under(keys::of(Kind::timeline, scope), 1); }});
   return std::max(of_versions, of_cells);
 }
 
 std::optional<RunStart> newest_in_scope(const Store& store, const std::string& scope) {
   std::vector<std::string> damage;
-  const auto runs = read_documents<RunStart>(store, keys::timeline(scope), 1, &damage);
+  const auto runs = read_documents<RunStart>(store, keys::of(Kind::timeline, scope), 1, &damage);
   if (damage.empty()) return runs.empty() ? std::nullopt : std::optional(runs.front());
   throw Error(ErrorKind::damaged, "cannot tell which run is the latest: {}", damage.front())
       .with_hint("name one with --run");
@@ -104,18 +105,19 @@ RunStart start_of(const Provenance& provenance) {
 
 bool join_run(const Store& store, Provenance& provenance) {
   const std::string& scope = store.scope();
-  const Key key = keys::run_start(scope, provenance.run);
+  const Key key = keys::of(Kind::run_start, scope, {provenance.run});
   std::optional<RunStart> start;
   std::uint64_t highest = 0;
   store.in_parallel({[&] { start = read_document<RunStart>(store, key); },
                      [&] { highest = read_highest_order(store, scope); },
                      [&] {
                        if (scope == store::local_scope)
-                         provenance.after_main = read_highest_order(store, std::string(store::main_scope));
+                         provenance.after_main = read_highest_order(store, std::string(main_scope));
                      }});
   const auto mark = [&](std::uint64_t order) {
     if (order <= highest) return;
-    store.backend().put(keys::run_orders(scope) + keys::descending(order), {}, backend::Durability::optional);
+    store.backend().put(keys::of(Kind::run_order, scope, {keys::descending(order)}), {},
+                        backend::Durability::optional);
     highest = order;
   };
   bool began_it = false;
@@ -141,20 +143,20 @@ bool join_run(const Store& store, Provenance& provenance) {
 void announce_run(const Store& store, const Provenance& provenance, const std::string& author) {
   RunStart start = start_of(provenance);
   start.author = author;
-  const Key key = fmt::format("{}{}-{}", keys::timeline(store.scope()), keys::descending(provenance.order()),
-                              keys::segment(provenance.run));
+  const Key key =
+      keys::of(Kind::timeline, store.scope(), {keys::descending(provenance.order()), provenance.run});
   write_document(store, key, start, backend::Durability::optional);
 }
 
 std::vector<RunStart> recent_runs(const Store& store, const std::string& scope, std::size_t most) {
   std::vector<std::string> ignored_damage;
-  return read_documents<RunStart>(store, keys::timeline(scope), most, &ignored_damage);
+  return read_documents<RunStart>(store, keys::of(Kind::timeline, scope), most, &ignored_damage);
 }
 
 std::optional<RunStart> latest_run(const Store& store, const std::string& author) {
   auto own = newest_in_scope(store, store.scope());
-  if (store.scope() == store::main_scope || (own && store.scope() != store::local_scope)) return own;
-  auto mains = newest_in_scope(store, std::string(store::main_scope));
+  if (store.scope() == main_scope || (own && store.scope() != store::local_scope)) return own;
+  auto mains = newest_in_scope(store, std::string(main_scope));
   if (!own || !mains) return own ? own : mains;
   if (own->after_main < mains->order()) return mains;
   if (own->author == author) return own;
@@ -166,11 +168,11 @@ std::optional<RunStart> latest_run(const Store& store, const std::string& author
 }
 
 void write_plan(const Store& store, const std::string& run, const Plan& plan) {
-  write_document(store, keys::run(store.scope(), run) + "plans/" + unique_suffix(), plan);
+  write_document(store, keys::of(Kind::plan, store.scope(), {run, unique_suffix()}), plan);
 }
 
 void write_record(const Store& store, const Record& record) {
-  write_document(store, keys::run(store.scope(), record.provenance.run) + "records/" + unique_suffix(),
+  write_document(store, keys::of(Kind::record, store.scope(), {record.provenance.run, unique_suffix()}),
                  record);
 }
 
@@ -178,8 +180,9 @@ std::optional<Split> agree_on_split(const Store& store, const std::string& run, 
   std::vector<std::string> cells;
   for (const auto& shard : proposal) cells.insert(cells.end(), shard.begin(), shard.end());
   std::ranges::sort(cells);
-  const Key key = fmt::format("{}splits/{}-{}", keys::run(store.scope(), run), proposal.size(),
-                              chunk::digest_of(bytes_of(dump(cells))).hex().substr(0, 32));
+  const Key key = keys::of(
+      Kind::split, store.scope(),
+      {run, std::to_string(proposal.size()), chunk::digest_of(bytes_of(dump(cells))).hex().substr(0, 32)});
   Split agreed = agree_on_document(store, key, proposal);
   const bool created_twice =
       store.backend().put_if(key, bytes_of(store::seal(agreed)), {}).version.has_value();
@@ -188,9 +191,9 @@ std::optional<Split> agree_on_split(const Store& store, const std::string& run, 
 
 void RunLog::gather(const Store& store, const std::string& run) {
   for (const std::string& scope : store.readable_scopes()) {
-    const std::string prefix = keys::run(scope, run);
-    auto found_plans = read_documents<Plan>(store, prefix + "plans/", SIZE_MAX, &damage);
-    auto found_records = read_documents<Record>(store, prefix + "records/", SIZE_MAX, &damage);
+    auto found_plans = read_documents<Plan>(store, keys::of(Kind::plan, scope, {run}), SIZE_MAX, &damage);
+    auto found_records =
+        read_documents<Record>(store, keys::of(Kind::record, scope, {run}), SIZE_MAX, &damage);
     std::ranges::move(found_plans, std::back_inserter(plans));
     std::ranges::move(found_records, std::back_inserter(records));
     if (!found_plans.empty() || !found_records.empty()) return;

@@ -33,7 +33,7 @@ std::uint64_t size_of_packs(const store::Store& store) {
   std::atomic<std::uint64_t> total = 0;
   store.in_parallel(scopes.size() * digits.size(), [&](std::size_t i) {
     const std::string prefix =
-        store::keys::pack(scopes[i / digits.size()], digits.substr(i % digits.size(), 1));
+        store::keys::of(store::Kind::pack, scopes[i / digits.size()], {digits.substr(i % digits.size(), 1)});
     store.backend().list(prefix, [&](const backend::ObjectInfo& pack) {
       total += pack.size;
       return true;

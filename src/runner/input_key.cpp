@@ -18,12 +18,12 @@ void add_files(const InputFiles& listed, const os::Path& directory, Parts& parts
   for (const auto& [path, found] : listed.files) {
     if (found) readable.push_back({directory / path, *found});
   }
-  const std::vector<chunk::Digest> digests = chunk::digest_files(std::move(readable));
-  auto digest = digests.begin();
+  const std::vector<chunk::ScannedFile> scanned = chunk::scan_files(std::move(readable));
+  auto next = scanned.begin();
   std::vector<std::string> executables;
   for (const auto& [path, found] : listed.files) {
     const std::string name = "input " + printable(path);
-    parts[name] = found ? (digest++)->hex() : "";
+    parts[name] = found ? (next++)->digest.hex() : "";
     if (!found) continue;
     stamps[name] = dump({found->modified, found->inode});
     // Of the mode, only what Git keeps counts: the rest follows each machine's umask.

@@ -61,7 +61,6 @@ ShareLayout lay_out(const store::Root& root, const ShareOptions& options) {
   std::erase_if(layout.tree.entries, is_link);
   if (options.zip) flatten(layout.tree);
   check_shared_names(layout.tree, options.manifest_name);
-  layout.tree.prune_packs();
   return layout;
 }
 

@@ -1,17 +1,40 @@
 #include "share/share.hpp"
 
+#include <openssl/evp.h>
+
 #include "base/text.hpp"
 #include "ci/observer.hpp"
 #include "inspect/data_files.hpp"
 #include "share/destination.hpp"
-#include "share/sha256.hpp"
-#include "store/read/ordered_reader.hpp"
+#include "share/ordered_reader.hpp"
+#include "store/read/chunk_reader.hpp"
 
 namespace tonnage::share {
 namespace {
 
 // New fields do not change it.
 constexpr int manifest_version = 1;
+
+// A machine without tonnage can check this digest.
+class Sha256 {
+public:
+  Sha256() { check(state_ ? EVP_DigestInit_ex(state_.get(), EVP_sha256(), nullptr) : 0); }
+
+  void add(Bytes bytes) { check(EVP_DigestUpdate(state_.get(), bytes.data(), bytes.size())); }
+
+  [[nodiscard]] std::string finish() {
+    std::array<std::uint8_t, 32> digest{};
+    check(EVP_DigestFinal_ex(state_.get(), digest.data(), nullptr));
+    return hex(digest);
+  }
+
+private:
+  static void check(int result) {
+    if (result != 1) throw Error(ErrorKind::failed, "OpenSSL cannot compute SHA-256");
+  }
+
+  std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> state_{EVP_MD_CTX_new(), EVP_MD_CTX_free};
+};
 
 // Nothing in it depends on when or where it was written, so sharing again gives the same bytes.
 std::string manifest_text(const store::Root& root, const Json& files) {
@@ -26,13 +49,13 @@ std::string manifest_text(const store::Root& root, const Json& files) {
 }
 
 // Returns the manifest's list of the files.
-Json copy_files(const store::Store& store, const store::Contents& contents, Destination& destination,
+Json copy_files(const store::ChunkReader& chunks, Destination& destination,
                 const ProgressHandler& on_progress) {
-  store::OrderedReader reader(store, contents);
-  const std::uint64_t total = contents.tree().total_size();
+  OrderedReader reader(chunks);
+  const std::uint64_t total = chunks.contents().tree().total_size();
   std::uint64_t done = 0;
   Json files = Json::array();
-  for (const store::Entry& file : contents.tree().entries) {
+  for (const store::Entry& file : chunks.contents().tree().entries) {
     if (file.type != store::EntryType::file) continue;
     Sha256 sum;
     destination.add(file, [&](const Destination::Sink& sink) {
@@ -56,19 +79,20 @@ void keep_models_whole(const store::Store& store, const store::Root& root, const
   }
 }
 
-Shared share_once(ci::Observer& observer, const store::Store& store, const store::Root& root,
-                  const std::string& target, const ShareOptions& options) {
+Shared copy_version(ci::Observer& observer, const store::Store& store, const store::Root& root,
+                    const std::string& target, const ShareOptions& options) {
   const auto [tree, left_out] = lay_out(root, options);
   for (const std::string& link : left_out)
     observer.warn(fmt::format("leaving out the symlink {}, which does not lead to a file", quote(link)));
   keep_models_whole(store, root, options);
-  const store::Contents contents(store, tree);
+  const store::ChunkReader reader(store, root,
+                                  [&](const store::Root& current) { return lay_out(current, options).tree; });
 
   store::Entry manifest{.path = options.manifest_name, .mode = 0644};
   const auto destination = options.zip ? open_zip(target, tree, root.header.provenance.time)
                                        : open_plain_files(target, tree, manifest);
   const ProgressHandler on_progress = observer.track("sharing " + root.header.name);
-  const std::string text = manifest_text(root, copy_files(store, contents, *destination, on_progress));
+  const std::string text = manifest_text(root, copy_files(reader, *destination, on_progress));
   manifest.size = text.size();
   destination->add(manifest, [&](const Destination::Sink& sink) { sink(bytes_of(text)); });
   destination->finish();
@@ -84,11 +108,7 @@ Shared share_and_report(ci::Observer& observer, const store::Store& store, const
                            root.address.scope));
   const Stopwatch clock;
   try {
-    Shared shared;
-    // A move is rare enough to simply start over.
-    store::follow_moves(store, root, [&](const store::Root& current) {
-      shared = share_once(observer, store, current, target, options);
-    });
+    const Shared shared = copy_version(observer, store, root, target, options);
     observer.say(fmt::format("shared {} ({}, {}) in {}: {}", name, count_of(shared.files, "file"),
                              format_size(shared.bytes), format_duration(clock.elapsed()), printable(target)));
     return shared;

@@ -14,12 +14,13 @@ from support.models import (
     MODELS,
     arrays,
     exports,
-    finish_gguf,
     write_export,
     write_gguf,
     write_model,
     write_onnx,
 )
+
+from bench.gguf_files import finish_gguf
 
 
 def listed(inspection, directory):

@@ -99,12 +99,14 @@ void check_kernel_files(std::string_view input) {
 }
 
 void check_listed_key(std::string_view input) {
-  const auto known = gc::classify({std::string(input)});
-  if (!known) return;
-  const auto& [kind, item] = *known;
+  const auto parsed = keys::parse(std::string(input));
+  if (!parsed) return;
   require(is_plain_path(input), "only a plain key is collected");
-  require(input.starts_with(keys::scope(item.scope)), "a key is credited to the scope that it lies in");
-  require(kind != gc::Kind::pack || keys::pack(item.scope, item.rest) == input, "a pack has one key");
+  require(input.starts_with(keys::of(parsed->kind, parsed->scope)),
+          "a key is credited to the scope and kind that it lies in");
+  require(parsed->kind != store::Kind::pack ||
+              keys::of(store::Kind::pack, parsed->scope, {keys::id_of(input)}) == input,
+          "a pack has one key");
 }
 
 // A line with a scope, then a name.
@@ -112,25 +114,25 @@ void check_written_keys(std::string_view input) {
   const auto [scope, name] = split_first_line(input);
   if (scope.empty() || name.empty()) return;
   const std::string digest = chunk::digest_of(bytes_of(input)).hex();
-  const std::map<gc::Kind, store::Key> written = {
-      {gc::Kind::pack, keys::pack(scope, digest.substr(0, 32))},
-      {gc::Kind::root, store::RootAddress{scope, name, store::make_root_id({.run = name})}.key()},
-      {gc::Kind::hint, keys::chunk_hint(scope, digest)},
-      {gc::Kind::cache_entry, keys::cache_entry(scope, digest)},
-      {gc::Kind::checkpoint, keys::checkpoint(scope, name)},
-      {gc::Kind::inputs, keys::last_inputs(scope, name)},
-      {gc::Kind::run, keys::run(scope, name) + "start"},
-      {gc::Kind::run_order, keys::run_orders(scope) + keys::descending(input.size())},
-      {gc::Kind::history, keys::series(name, scope)},
+  const std::map<store::Kind, store::Key> written = {
+      {store::Kind::pack, keys::of(store::Kind::pack, scope, {digest.substr(0, 32)})},
+      {store::Kind::root, store::RootAddress{scope, name, store::make_root_id({.run = name})}.key()},
+      {store::Kind::hint, keys::of(store::Kind::hint, scope, {digest})},
+      {store::Kind::cache_entry, keys::of(store::Kind::cache_entry, scope, {digest})},
+      {store::Kind::checkpoint, keys::of(store::Kind::checkpoint, scope, {name})},
+      {store::Kind::inputs, keys::of(store::Kind::inputs, scope, {name})},
+      {store::Kind::run_start, keys::of(store::Kind::run_start, scope, {name})},
+      {store::Kind::run_order, keys::of(store::Kind::run_order, scope) + keys::descending(input.size())},
+      {store::Kind::series, keys::of(store::Kind::series, store::main_scope, {name, scope})},
   };
   for (const auto& [kind, key] : written)
-    require(gc::is_key_of(kind, key), "the collector sees what is written under any name");
+    require(store::keys::is_of(kind, key), "the collector sees what is written under any name");
 }
 
 void check_root_pointer(std::string_view input) {
-  const gc::Item hint{.scope = "pr-1"};
+  const gc::StoredObject hint{{}, {.scope = "pr-1"}};
   const auto root = gc::read_root_pointer(store_holding(valid_marker, with_checksum(input)), hint);
-  require(!root || (root->starts_with(keys::roots(hint.scope)) && is_plain_path(*root)),
+  require(!root || (root->starts_with(keys::of(store::Kind::root, hint.scope)) && is_plain_path(*root)),
           "a hint can name only a root of its own scope");
 }
 
@@ -186,8 +188,10 @@ std::vector<Subject> lines_subjects() {
        {"Pss:\nRss: 9 kB\nPss:\t 12 kB\n", "0::\n150000 100000\n", "\nmax 100000\n",
         "\n" + process_status_of("a) b")}},
       {check_listed_key,
-       {keys::pack("main", id), keys::roots("PR 1", "a/b") + root_id, keys::chunk_hint("pr-1", id + id),
-        keys::run("main", "7") + "splits/2-" + id, keys::series("a", "b"), keys::checkpoint("maim", "a")}},
+       {keys::of(store::Kind::pack, "main", {id}), keys::of(store::Kind::root, "PR 1", {"a/b"}) + root_id,
+        keys::of(store::Kind::hint, "pr-1", {id + id}), keys::of(store::Kind::split, "main", {"7", "2", id}),
+        keys::of(store::Kind::series, store::main_scope, {"a", "b"}),
+        keys::of(store::Kind::checkpoint, "maim", {"a"})}},
       {check_written_keys, {"main\nowner/Model", "a." + id.substr(0, 24) + "\n.."}},
       {check_root_pointer, {fmt::format(R"({{"name":"a","root":"{}","pack":"0b"}})", root_id)}},
       {check_glob, {"./**/a?/[b-d]*/\nx/ab/c/d", "a\na"}},

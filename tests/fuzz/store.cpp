@@ -170,9 +170,10 @@ void check_contents(std::string_view input) {
   if (!contents) return;
   for (const Entry& entry : tree.entries) {
     std::uint64_t end = 0;
-    contents->for_each_piece(entry, [&](const store::Contents::Piece& piece) {
-      require(piece.offset == end && piece.size <= entry.size - end, "a piece lies inside its file");
-      end += piece.size;
+    contents->for_each_piece(entry, [&](const store::Piece& piece) {
+      require(piece.span.begin == end && piece.span.size() <= entry.size - end,
+              "a piece lies inside its file");
+      end = piece.span.end;
     });
     require(end == entry.size, "the pieces cover their file");
   }
@@ -200,7 +201,7 @@ SampleArtifact sample_artifact() {
                    .mode = 0644,
                    .size = 3 * chunk_size,
                    .digest = whole.finish(),
-                   .extents = {{0, 0, 2}, {.length = chunk_size}}};
+                   .extents = {store::ChunkRange{0, 0, 2}, store::Zeros{chunk_size}}};
   const auto link = [](const char* path, const char* target) {
     return Entry{.path = path, .type = EntryType::symlink, .link_target = target};
   };
@@ -248,7 +249,7 @@ std::vector<Subject> store_subjects() {
       {check_document<ledger::Series>,
        {line(ledger::Series{.accepted = time, .samples = {{figures, time}}})}},
       {check_document<ledger::LastResult>, {line(ledger::LastResult{.last = {{"run", time}}})}},
-      {check_document<store::CollectorList>, {line(store::CollectorList{.packs = {tree.packs[0].key()}})}},
+      {check_document<store::DeletionList>, {line(store::DeletionList{.packs = {tree.packs[0].key()}})}},
       {check_hints, {hint + checkpoint.written(), line(ledger::InputKey{"0c", {{"run", "0d"}}})}},
       {check_tree, {"m\n" + serialize(tree), "*/f,./a/\n" + serialize(tree)}},
       {check_root, {line(header) + body}},

@@ -39,7 +39,9 @@ std::vector<CopyPlace> used_copies(const std::vector<gc::PackUse*>& packs) {
 TEST(Collector, SeesTheKeysOfAScopeThatLooksLikeAKeySegment) {
   for (const char* scope :
        {"a.aaaaaaaaaaaa-aaaaaaaaaaa", ".aaaaaaaaaaaaaaaaaaaaaaaa", "a.aaaaaaaaaaaaaaaaaaaaaaaa"})
-    EXPECT_TRUE(gc::is_key_of(gc::Kind::pack, store::keys::pack(scope, std::string(32, '0')))) << scope;
+    EXPECT_TRUE(store::keys::is_of(store::Kind::pack,
+                                   store::keys::of(store::Kind::pack, scope, {std::string(32, '0')})))
+        << scope;
 }
 
 TEST(Collector, KeepsTheFirstUsedCopyThatAScopeMayRead) {
@@ -70,7 +72,7 @@ TEST(Collector, KeepsTheFirstUsedCopyThatAScopeMayRead) {
 TEST(Collector, FollowsAHintOnlyToAKeyThatARootCouldHave) {
   const auto follow = [](const std::string& name, const std::string& id) {
     const std::string hint = store::seal({{"name", name}, {"root", id}});
-    return gc::read_root_pointer(fuzz::store_holding(fuzz::valid_marker, hint), {.scope = "pr-1"});
+    return gc::read_root_pointer(fuzz::store_holding(fuzz::valid_marker, hint), {{}, {.scope = "pr-1"}});
   };
   const std::string id = store::make_root_id({});
   EXPECT_EQ(follow("m", id), "untrusted/pr-1/roots/m/" + id);
@@ -80,8 +82,8 @@ TEST(Collector, FollowsAHintOnlyToAKeyThatARootCouldHave) {
 
 TEST(Collector, SeesNoPackOfMainAmongTheUntrustedScopes) {
   const std::string pack = "/packs/" + std::string(32, 'a');
-  EXPECT_TRUE(gc::is_key_of(gc::Kind::pack, "untrusted/pr-1" + pack));
-  EXPECT_FALSE(gc::is_key_of(gc::Kind::pack, "untrusted/main" + pack));
+  EXPECT_TRUE(store::keys::is_of(store::Kind::pack, "untrusted/pr-1" + pack));
+  EXPECT_FALSE(store::keys::is_of(store::Kind::pack, "untrusted/main" + pack));
 }
 
 }  // namespace

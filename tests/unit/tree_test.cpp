@@ -8,6 +8,7 @@
 namespace tonnage::test {
 namespace {
 
+using store::ChunkRange;
 using store::Entry;
 using store::EntryType;
 
@@ -26,9 +27,10 @@ store::Tree reread(const store::Tree& tree) {
 TEST(Tree, ReadsBackAsWritten) {
   const store::Tree tree{
       .packs = {{"main", "aa", 1000, 3}, {"pr-1", "bb", 1000, 3}},
-      .entries = {folder("a"),
-                  {.path = "a/\xff\n", .mode = 0640, .size = 9, .extents = {{1, 1, 2}, {.length = 4}}},
-                  link_to("b", "a/../gone")}};
+      .entries = {
+          folder("a"),
+          {.path = "a/\xff\n", .mode = 0640, .size = 9, .extents = {ChunkRange{1, 1, 2}, store::Zeros{4}}},
+          link_to("b", "a/../gone")}};
   EXPECT_EQ(serialize(reread(tree)), serialize(tree));
   EXPECT_EQ(reread(tree).packs[0].key(), "main/packs/aa");
 }
@@ -56,7 +58,7 @@ TEST(Tree, RefusesWhatCouldWriteOrPointOutside) {
       {link_to("a", "."), link_to("b", "a/..")},
       {folder("d"), link_to("d/up", ".."), link_to("e", "d/up/../x")},
       {{.path = "setuid", .mode = 04755}},
-      {{.path = "x", .size = 5, .extents = {{0, 0, 1}}}},
+      {{.path = "x", .size = 5, .extents = {ChunkRange{0, 0, 1}}}},
   };
   for (const auto& entries : hostile) {
     EXPECT_THAT([&] { reread({.entries = entries}); }, throws(ErrorKind::damaged)) << entries.back().path;
@@ -76,7 +78,8 @@ TEST(Tree, AMatchedDirectoryKeepsWhatItHoldsAndNoNamesake) {
 TEST(Root, IsPaddedSoThatASmallObjectNeverStandsForAVastTree) {
   const store::Tree tree{
       .packs = {{"main", "aa", 1000, 3}},
-      .entries = {{.path = "a", .size = gib, .extents = std::vector<store::Extent>(100'000, {0, 1, 1})}}};
+      .entries = {
+          {.path = "a", .size = gib, .extents = std::vector<store::Extent>(100'000, ChunkRange{0, 1, 1})}}};
   store::RootHeader header{.name = "m"};
   std::string body = encode_root_body(header, tree);
   const auto parse = [&] {

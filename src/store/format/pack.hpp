@@ -21,7 +21,7 @@ struct PackRef {
   std::uint32_t chunk_count = 0;
   chunk::Digest table_digest;
 
-  [[nodiscard]] Key key() const { return keys::pack(scope, id); }
+  [[nodiscard]] Key key() const { return keys::of(Kind::pack, scope, {id}); }
   bool operator==(const PackRef&) const = default;
 };
 
@@ -38,7 +38,7 @@ struct StoredChunk {
   std::uint32_t stored_size = 0;
   std::uint64_t offset = 0;  // in the pack
 
-  [[nodiscard]] std::uint64_t footprint() const { return stored_size + table_row_size; }
+  [[nodiscard]] std::uint32_t footprint() const { return stored_size + table_row_size; }
 };
 
 using PackTable = std::vector<StoredChunk>;

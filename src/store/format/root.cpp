@@ -32,7 +32,7 @@ std::string root_id_prefix(std::string_view run, std::uint64_t run_order) {
 }
 
 std::uint64_t find_last_write(const Store& store, const std::string& name, const Provenance& provenance) {
-  const std::string prefix = keys::roots(store.scope(), name) + attempt_prefix(provenance);
+  const std::string prefix = keys::of(Kind::root, store.scope(), {name}) + attempt_prefix(provenance);
   const std::vector<Key> newest = list_keys(store, prefix, 1);
   return newest.empty() ? 0 : keys::parse_descending(newest[0].substr(prefix.size())).value_or(0);
 }

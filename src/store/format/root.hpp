@@ -20,7 +20,7 @@ struct RootAddress {
   std::string name;
   std::string id;  // ids of one name sort with the latest first
 
-  [[nodiscard]] Key key() const { return keys::roots(scope, name) + id; }
+  [[nodiscard]] Key key() const { return keys::of(Kind::root, scope, {name, id}); }
 };
 
 struct RootHeader {

@@ -40,7 +40,7 @@ Store Store::as_scope(std::string scope) const {
 }
 
 void Store::prepare_for_writing() {
-  best_effort([&] { backend_->create_folder(std::string(keys::collector_lists)); });
+  best_effort([&] { backend_->create_folder(std::string(keys::deletion_lists)); });
   if (exists_) return;
   const std::string marker = dump({{"format_version", format_version}}) + "\n";
   const auto create = [&] { std::ignore = backend_->put_if(Key(keys::format_marker), bytes_of(marker), {}); };

@@ -20,6 +20,30 @@ void write_description(BinaryWriter& out, const Entry& entry) {
   out.number(entry.digest);
 }
 
+// In the stored form, this index of a pack marks zeros.
+constexpr std::uint32_t no_pack = UINT32_MAX;
+
+void write_extent(BinaryWriter& out, const Extent& extent) {
+  const auto write = [&](std::uint32_t pack, std::uint32_t first, std::uint64_t length) {
+    out.number(pack);
+    out.number(first);
+    out.number(length);
+  };
+  std::visit(Overloaded{[&](const Zeros& zeros) { write(no_pack, 0, zeros.size); },
+                        [&](const ChunkRange& range) { write(range.pack, range.first, range.count); }},
+             extent);
+}
+
+Extent read_extent(BinaryReader& in, std::uint64_t file_size) {
+  const auto pack = in.number<std::uint32_t>();
+  const auto first = in.number<std::uint32_t>();
+  const auto length = in.number<std::uint64_t>();
+  if (length > (pack == no_pack ? file_size : UINT32_MAX - first))
+    throw Error(ErrorKind::damaged, "it has an impossible extent");
+  if (pack == no_pack) return Zeros{length};
+  return ChunkRange{pack, first, static_cast<std::uint32_t>(length)};
+}
+
 Entry read_entry(BinaryReader& in) {
   Entry entry{.path = std::string(in.text()), .type = in.number<EntryType>()};
   if (entry.type == EntryType::symlink) {
@@ -30,10 +54,8 @@ Entry read_entry(BinaryReader& in) {
   if (entry.type == EntryType::directory) return entry;
   entry.size = in.number<std::uint64_t>();
   entry.digest = in.number<chunk::Digest>();
-  for (auto count = in.number<std::uint32_t>(); count > 0; --count) {
-    entry.extents.push_back(
-        {in.number<std::uint32_t>(), in.number<std::uint32_t>(), in.number<std::uint64_t>()});
-  }
+  for (auto count = in.number<std::uint32_t>(); count > 0; --count)
+    entry.extents.push_back(read_extent(in, entry.size));
   return entry;
 }
 
@@ -50,13 +72,13 @@ bool has_safe_path(const Tree& tree, const Entry& entry) {
 }
 
 bool has_possible_contents(const Tree& tree, const Entry& entry) {
-  const auto exists = [&](const Extent& extent) {
-    if (extent.pack == Extent::zeros) return extent.length <= entry.size;
-    return extent.pack < tree.packs.size() && extent.length > 0 && extent.length <= UINT32_MAX &&
-           extent.first_chunk + extent.length <= tree.packs[extent.pack].chunk_count;
-  };
-  return entry.type <= EntryType::symlink && entry.mode <= 0777 && entry.size <= max_artifact_size &&
-         std::ranges::all_of(entry.extents, exists);
+  bool is_possible =
+      entry.type <= EntryType::symlink && entry.mode <= 0777 && entry.size <= max_artifact_size;
+  for_each_chunk_range(entry, [&](const ChunkRange& range) {
+    is_possible = is_possible && range.pack < tree.packs.size() && range.count > 0 &&
+                  range.end() <= tree.packs[range.pack].chunk_count;
+  });
+  return is_possible;
 }
 
 // The path that a link names, or nothing if that is outside the tree. It resolves as the kernel would,
@@ -108,20 +130,23 @@ void validate(const Tree& tree) {
 
 std::uint64_t Entry::size_besides_zeros() const {
   std::uint64_t rest = size;
-  for (const Extent& extent : extents) rest -= extent.pack == Extent::zeros ? extent.length : 0;
+  for (const Extent& extent : extents) {
+    if (const auto* zeros = std::get_if<Zeros>(&extent)) rest -= zeros->size;
+  }
   return rest;
 }
 
+bool ChunkRange::extend_by(const ChunkRange& next) {
+  if (next.pack != pack || next.first != end()) return false;
+  count += next.count;
+  return true;
+}
+
 void append_extent(std::vector<Extent>& extents, const Extent& extent) {
-  if (!extents.empty()) {
-    Extent& last = extents.back();
-    if (last.pack == extent.pack &&
-        (last.pack == Extent::zeros || last.first_chunk + last.length == extent.first_chunk)) {
-      last.length += extent.length;
-      return;
-    }
-  }
-  extents.push_back(extent);
+  const Overloaded extend{[](Zeros& last, const Zeros& next) { return last.size += next.size, true; },
+                          [](ChunkRange& last, const ChunkRange& next) { return last.extend_by(next); },
+                          [](auto& /*last*/, const auto& /*next*/) { return false; }};
+  if (extents.empty() || !std::visit(extend, extents.back(), extent)) extents.push_back(extent);
 }
 
 const Entry* Tree::find(std::string_view path) const {
@@ -148,16 +173,13 @@ chunk::Digest Tree::content_digest() const {
 void Tree::prune_packs() {
   std::vector<PackRef> used;
   std::vector<std::optional<std::uint32_t>> new_index(packs.size());
-  for (Entry& entry : entries) {
-    for (Extent& extent : entry.extents) {
-      if (extent.pack == Extent::zeros) continue;
-      if (!new_index[extent.pack]) {
-        new_index[extent.pack] = used.size();
-        used.push_back(packs[extent.pack]);
-      }
-      extent.pack = *new_index[extent.pack];
+  for_each_chunk_range(*this, [&](ChunkRange& range) {
+    if (!new_index[range.pack]) {
+      new_index[range.pack] = used.size();
+      used.push_back(packs[range.pack]);
     }
-  }
+    range.pack = *new_index[range.pack];
+  });
   packs = std::move(used);
 }
 
@@ -169,11 +191,7 @@ std::string serialize(const Tree& tree) {
     write_description(out, entry);
     if (entry.type != EntryType::file) continue;
     out.number<std::uint32_t>(entry.extents.size());
-    for (const Extent& extent : entry.extents) {
-      out.number(extent.pack);
-      out.number(extent.first_chunk);
-      out.number(extent.length);
-    }
+    for (const Extent& extent : entry.extents) write_extent(out, extent);
   }
   return out.written();
 }

@@ -2,23 +2,43 @@
 #pragma once
 
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "store/format/pack.hpp"
 
 namespace tonnage::store {
 
+// Joins lambdas into one visitor for a variant.
+template <typename... Lambdas>
+struct Overloaded : Lambdas... {
+  using Lambdas::operator()...;
+};
+template <typename... Lambdas>
+Overloaded(Lambdas...) -> Overloaded<Lambdas...>;
+
 inline constexpr std::size_t max_tree_entries = 1'000'000;
 inline constexpr std::uint64_t max_artifact_size = 4096 * gib;
 
-// Consecutive chunks of one pack, or a run of zeros.
-struct Extent {
-  static constexpr std::uint32_t zeros = UINT32_MAX;
+// Consecutive chunks of one pack.
+struct ChunkRange {
+  std::uint32_t pack = 0;  // an index into Tree::packs
+  std::uint32_t first = 0;
+  std::uint32_t count = 0;
 
-  std::uint32_t pack = zeros;  // an index into Tree::packs
-  std::uint32_t first_chunk = 0;
-  std::uint64_t length = 0;  // in chunks; or, for zeros, in bytes
+  [[nodiscard]] std::uint32_t end() const { return first + count; }
+
+  // Takes in `next` if that follows this range directly, and returns whether it did.
+  bool extend_by(const ChunkRange& next);
 };
+
+// Zeros are not stored.
+struct Zeros {
+  std::uint64_t size = 0;
+};
+
+// Says where some consecutive bytes of a file come from.
+using Extent = std::variant<Zeros, ChunkRange>;
 
 // Lengthens the last extent where `extent` continues it.
 void append_extent(std::vector<Extent>& extents, const Extent& extent);
@@ -54,6 +74,17 @@ struct Tree {
   // Drops the packs that no extent uses.
   void prune_packs();
 };
+
+// Visits the stored chunks that a Tree or an Entry needs. Whatever keeps, checks or moves stored data asks
+// this, so a new kind of extent has to be accounted for only here.
+template <typename Owner, typename Visitor>
+void for_each_chunk_range(Owner& owner, const Visitor& visit) {
+  if constexpr (std::is_same_v<const Owner, const Tree>) {
+    for (auto& entry : owner.entries) for_each_chunk_range(entry, visit);
+  } else {
+    for (auto& extent : owner.extents) std::visit(Overloaded{[](const Zeros&) {}, visit}, extent);
+  }
+}
 
 std::string serialize(const Tree& tree);
 

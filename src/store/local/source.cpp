@@ -7,7 +7,7 @@
 #include "os/directory.hpp"
 #include "os/glob.hpp"
 #include "os/signals.hpp"
-#include "store/local/cut_points.hpp"
+#include "store/local/tables.hpp"
 
 namespace tonnage::store {
 namespace {
@@ -88,6 +88,37 @@ void add_file(Source& source, Entry& entry, const os::Path& path) {
   source.files.push_back({path, *found});
 }
 
+// Returns the table that it had to read, by path.
+std::map<os::Path, formats::Table> add_lone_file(Source& source, const os::Path& path,
+                                                 const os::FileInfo& info) {
+  formats::Table table;
+  if (info.type == os::FileType::regular && formats::may_describe_others(path.native())) {
+    formats::FileInput input(path, info.size);
+    table = formats::read_table(input);
+  }
+  std::set<os::Path> locations;
+  for (const formats::ExternalTensor& external : table.external)
+    locations.insert(os::Path(external.location).lexically_normal());
+  std::set<std::string> paths = {path.filename()};
+  for (const os::Path& below : locations) {
+    std::error_code absent;
+    if (below.empty() || below.is_absolute() || *below.begin() == ".." ||
+        !std::filesystem::is_regular_file(path.parent_path() / below, absent))
+      continue;
+    for (os::Path at = below; !at.empty(); at = at.parent_path()) paths.insert(at);
+  }
+  for (const std::string& relative : paths) {
+    const os::Path place = path.parent_path() / relative;
+    Entry& entry = source.tree.entries.emplace_back(Entry{.path = relative});
+    if (std::filesystem::is_directory(place)) {
+      entry = {.path = relative, .type = EntryType::directory, .mode = os::info(place)->mode};
+    } else {
+      add_file(source, entry, place);
+    }
+  }
+  return {{path, std::move(table)}};
+}
+
 // "./a/" means "a".
 std::string as_in_a_tree(std::string pattern) {
   if (pattern.starts_with("./")) pattern.erase(0, 2);
@@ -101,8 +132,9 @@ Source list_source(const os::Path& path, const SourceFilter& filter) {
   const auto top = os::info(path);
   if (!top) throw Error(ErrorKind::usage, "{} does not exist", quote(path.native()));
   Source source;
+  std::map<os::Path, formats::Table> known_tables;
   if (top->type != os::FileType::directory) {
-    add_file(source, source.tree.entries.emplace_back(Entry{.path = path.filename()}), path);
+    known_tables = add_lone_file(source, path, *top);
   } else {
     Walker(path, filter, source).walk("");
     std::ranges::sort(source.tree.entries, {}, &Entry::path);
@@ -118,16 +150,18 @@ Source list_source(const os::Path& path, const SourceFilter& filter) {
     throw Error(ErrorKind::usage, "{} is larger than the limit of {}", quote(path.native()),
                 format_size(max_artifact_size));
   }
+  source.tables = add_cut_points(source.files, known_tables);
   return source;
 }
 
-Tree digest_source(Source source) {
-  const std::vector<chunk::Digest> digests = chunk::digest_files(with_cut_points(std::move(source.files)));
-  auto next = digests.begin();
-  for (Entry& entry : source.tree.entries) {
-    if (entry.type == EntryType::file) entry.digest = *next++;
+Tree digest_source(const Source& source) {
+  const std::vector<chunk::ScannedFile> scanned = chunk::scan_files(source.files);
+  Tree tree = source.tree;
+  auto next = scanned.begin();
+  for (Entry& entry : tree.entries) {
+    if (entry.type == EntryType::file) entry.digest = (next++)->digest;
   }
-  return std::move(source.tree);
+  return tree;
 }
 
 std::vector<std::string> keep_matching(Tree& tree, const std::vector<std::string>& patterns) {

@@ -5,14 +5,16 @@
 #include <vector>
 
 #include "chunk/scanner.hpp"
+#include "formats/table.hpp"
 #include "store/format/tree.hpp"
 
 namespace tonnage::store {
 
 struct Source {
-  Tree tree;                             // without digests, extents or packs
-  std::vector<chunk::SourceFile> files;  // the tree's files, in order
-  std::vector<std::string> left_out;     // paths of the excluded directories that were met, and of each .git
+  Tree tree;                                   // without digests, extents or packs
+  std::vector<chunk::SourceFile> files;        // the tree's files, in order, with their cut points
+  std::vector<formats::DescribedFile> tables;  // for each file; a small file's may not have been read
+  std::vector<std::string> left_out;  // paths of the excluded directories that were met, and of each .git
   // The symlinks that stand for a file outside the tree, and what they point to.
   std::map<std::string, std::string> from_outside;
 };
@@ -24,12 +26,13 @@ struct SourceFilter {
   std::vector<std::string> patterns;
 };
 
-// Lists a file, or a directory's contents without any .git, which may hold a CI's token. A symlink that
-// leaves the tree stands for the file that it points to. What cannot be stored is an ErrorKind::usage.
+// Lists a directory's contents without any .git, which may hold a CI's token. Or it lists one file, and with
+// an ONNX model those of its data files that lie below its directory. A symlink that leaves the tree stands
+// for the file that it points to. What cannot be stored is an ErrorKind::usage.
 Source list_source(const os::Path& path, const SourceFilter& filter = {});
 
 // The tree with its files' digests, for when nothing is to be stored.
-Tree digest_source(Source source);
+Tree digest_source(const Source& source);
 
 // Keeps the entries that match a pattern, their parents, and what they hold or link to. Returns the patterns
 // that matched nothing. In a pattern, * also matches a slash.

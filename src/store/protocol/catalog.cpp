@@ -71,7 +71,7 @@ public:
     return [this, name](const std::string& scope, const RunVisitor& visit) {
       const auto list = [&](const KeyVisitor& visit_key) {
         store_.backend().list(
-            keys::roots(scope, name), [&](const auto& object) { return visit_key(object.key); },
+            keys::of(Kind::root, scope, {name}), [&](const auto& object) { return visit_key(object.key); },
             run_ ? 1000 : 8);
       };
       walk(scope, list, visit);
@@ -150,7 +150,7 @@ Listing list_by_name(const Store& store, const std::optional<std::string>& run,
   with_relisting([&] {
     std::map<std::string, KeysByScope> by_name;
     for (const std::string& scope : store.readable_scopes()) {
-      for (Key& key : list_keys(store, keys::roots(scope))) {
+      for (Key& key : list_keys(store, keys::of(Kind::root, scope))) {
         if (is_root_of(key, run)) by_name[keys::id_of(parent_of(key))][scope].push_back(key);
       }
     }

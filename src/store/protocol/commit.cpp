@@ -18,12 +18,12 @@ struct PackCheck {
 
 std::set<Key> read_condemned_packs(const Store& store) {
   std::set<Key> condemned;
-  const auto lists = read_documents<CollectorList>(store, [&] {
-    std::vector<Key> listed = list_keys(store, std::string(keys::collector_lists));
-    std::erase_if(listed, std::not_fn(keys::is_collector_list));
+  const auto lists = read_documents<DeletionList>(store, [&] {
+    std::vector<Key> listed = list_keys(store, std::string(keys::deletion_lists));
+    std::erase_if(listed, std::not_fn(keys::is_deletion_list));
     return listed;
   });
-  for (const CollectorList& list : lists) condemned.insert(list.packs.begin(), list.packs.end());
+  for (const DeletionList& list : lists) condemned.insert(list.packs.begin(), list.packs.end());
   return condemned;
 }
 

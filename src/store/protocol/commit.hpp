@@ -13,13 +13,13 @@
 
 namespace tonnage::store {
 
-// The packs that a collector means to delete, under keys::collector_lists.
-struct CollectorList {
+// The packs that a collector means to delete, under keys::deletion_lists.
+struct DeletionList {
   bool is_final = false;   // until then it is only proposed; a writer avoids the packs of both
   bool abandoned = false;  // another collector took its owner for dead, and emptied it
   std::vector<Key> packs;
 };
-TONNAGE_JSON_FIELDS(CollectorList, is_final, abandoned, packs)
+TONNAGE_JSON_FIELDS(DeletionList, is_final, abandoned, packs)
 
 struct CommitResult {
   std::optional<RootAddress> root;       // set when the artifact is committed

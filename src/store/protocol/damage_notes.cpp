@@ -7,12 +7,12 @@ namespace tonnage::store {
 
 void note_damaged_pack(const Store& store, const Key& pack) {
   best_effort([&] {
-    write_document(store, keys::damage_notes(store.scope()) + keys::id_of(pack), {{"pack", pack}});
+    write_document(store, keys::of(Kind::damage_note, store.scope(), {keys::id_of(pack)}), {{"pack", pack}});
   });
 }
 
 void remove_damage_note(const Store& store, const std::string& pack_id) {
-  best_effort([&] { store.backend().remove(keys::damage_notes(store.scope()) + pack_id); });
+  best_effort([&] { store.backend().remove(keys::of(Kind::damage_note, store.scope(), {pack_id})); });
 }
 
 std::set<std::string> list_untrusted_damage_notes(const Store& store) {
@@ -20,7 +20,7 @@ std::set<std::string> list_untrusted_damage_notes(const Store& store) {
   best_effort([&] {
     store.backend().list(std::string(keys::untrusted_scopes), [&](const backend::ObjectInfo& object) {
       const std::string id = keys::id_of(object.key);
-      if (object.key == keys::damage_notes(split(object.key, '/')[1]) + id) ids.insert(id);
+      if (object.key == keys::of(Kind::damage_note, split(object.key, '/')[1]) + id) ids.insert(id);
       return true;
     });
   });
@@ -30,7 +30,7 @@ std::set<std::string> list_untrusted_damage_notes(const Store& store) {
 std::set<std::string> read_damage_notes(const Store& store) {
   std::set<std::string> ids;
   for (const std::string& scope : store.readable_scopes()) {
-    const std::string prefix = keys::damage_notes(scope);
+    const std::string prefix = keys::of(Kind::damage_note, scope);
     for (const Key& key : list_keys(store, prefix)) ids.insert(key.substr(prefix.size()));
   }
   return ids;

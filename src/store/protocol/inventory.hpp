@@ -11,48 +11,25 @@
 
 namespace tonnage::store::gc {
 
-enum class Kind {
-  pack,
-  root,
-  hint,
-  cache_entry,
-  checkpoint,
-  inputs,
-  damage_note,
-  probe,
-  run,
-  run_order,
-  timeline,
-  history
-};
+struct StoredObject : backend::ObjectInfo, keys::Parsed {};
 
-struct Item : backend::ObjectInfo {
-  std::string scope;
-  std::string rest;  // of the key, after the kind's folder
-};
-
-using Inventory = std::map<Kind, std::vector<Item>>;
+using Inventory = std::map<Kind, std::vector<StoredObject>>;
 
 Inventory take_inventory(const Store& store);
 
-// Empty for a key that tonnage would not have written.
-std::optional<std::pair<Kind, Item>> classify(const backend::ObjectInfo& object);
-
-bool is_key_of(Kind kind, const Key& key);
-
 // A root without its file names, which would not all fit in memory.
 struct SurveyedRoot {
-  Item item;
+  StoredObject object;
   RootAddress address;
   RootHeader header;
   std::vector<PackRef> packs;
-  std::vector<Extent> extents;  // but for zeros
+  std::vector<ChunkRange> ranges;  // of all its files
 
   // It names packs that it does not use: a move to them has been announced, and not finished.
   bool is_moving = false;
 };
 
-SurveyedRoot summarise(const Item& item, const Root& root);
+SurveyedRoot summarise(const StoredObject& object, const Root& root);
 
 struct Survey {
   std::vector<SurveyedRoot> roots;  // in key order: by scope and name, with the latest first

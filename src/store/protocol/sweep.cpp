@@ -11,7 +11,7 @@ constexpr std::size_t most_packs_per_list = 20'000;
 
 struct StoredList {
   Key key;
-  CollectorList list;
+  DeletionList list;
   backend::Version version;
 };
 
@@ -19,14 +19,14 @@ std::optional<StoredList> read_list(const Store& store, const Key& key) {
   return with_rereads([&]() -> std::optional<StoredList> {
     const auto object = store.backend().get(key);
     if (!object) return std::nullopt;
-    return StoredList{key, parse_document<CollectorList>(key, *object), object->version};
+    return StoredList{key, parse_document<DeletionList>(key, *object), object->version};
   });
 }
 
 StoredList propose(const Store& store, const std::vector<Key>& packs) {
-  const CollectorList list{.packs = packs};
+  const DeletionList list{.packs = packs};
   for (int attempt = 0; attempt < max_protocol_attempts; ++attempt) {
-    const Key key = std::string(keys::collector_lists) + random_hex(16);
+    const Key key = std::string(keys::deletion_lists) + random_hex(16);
     const auto created = store.backend().put_if(key, bytes_of(seal(list)), {});
     // As with a root, a create that is still in flight could revive the list after it was emptied.
     if (created.version && !created.in_doubt) return {key, list, *created.version};
@@ -38,7 +38,7 @@ StoredList propose(const Store& store, const std::vector<Key>& packs) {
 
 // Returns the list as it then stands, whoever's swap made it so.
 std::optional<StoredList> make_final(const Store& store, const StoredList& proposed, std::vector<Key> packs) {
-  const CollectorList list{.is_final = true, .packs = std::move(packs)};
+  const DeletionList list{.is_final = true, .packs = std::move(packs)};
   const auto swapped = store.backend().put_if(proposed.key, bytes_of(seal(list)), proposed.version);
   if (swapped.version) return StoredList{proposed.key, list, *swapped.version};
   return read_list(store, proposed.key);
@@ -48,7 +48,7 @@ std::optional<StoredList> make_final(const Store& store, const StoredList& propo
 void carry_out(const Store& store, const StoredList& final_list) {
   const std::vector<Key>& packs = final_list.list.packs;
   store.in_parallel(packs.size(), [&](std::size_t i) {
-    if (is_key_of(Kind::pack, packs[i])) store.backend().remove(packs[i]);
+    if (keys::is_of(Kind::pack, packs[i])) store.backend().remove(packs[i]);
   });
   store.backend().remove(final_list.key);
 }
@@ -76,8 +76,8 @@ std::set<Key> Sweeper::sweep(const std::set<Key>& candidates) const {
 
 void Sweeper::settle_lists(Seconds grace) const {
   std::vector<backend::ObjectInfo> listed;
-  store_.backend().list(std::string(keys::collector_lists), [&](const backend::ObjectInfo& object) {
-    if (keys::is_collector_list(object.key)) listed.push_back(object);
+  store_.backend().list(std::string(keys::deletion_lists), [&](const backend::ObjectInfo& object) {
+    if (keys::is_deletion_list(object.key)) listed.push_back(object);
     return true;
   });
   for (const backend::ObjectInfo& object : listed) {
@@ -86,7 +86,7 @@ void Sweeper::settle_lists(Seconds grace) const {
     if (stored->list.is_final) {
       if (!stored->list.abandoned || is_spent(object)) carry_out(store_, *stored);
     } else if (is_older_than(object.modified, grace)) {
-      const CollectorList emptied{.is_final = true, .abandoned = true};
+      const DeletionList emptied{.is_final = true, .abandoned = true};
       const bool swapped =
           store_.backend().put_if(object.key, bytes_of(seal(emptied)), stored->version).version.has_value();
       if (swapped && tombstone_life_ == Seconds(0)) store_.backend().remove(object.key);

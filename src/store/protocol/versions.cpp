@@ -18,7 +18,7 @@ std::optional<Root> read_committed(const Store& store, const RootAddress& addres
 // The latest first.
 std::vector<RootAddress> list_own_versions(const Store& store, const std::string& name) {
   std::vector<RootAddress> addresses;
-  const std::string prefix = keys::roots(store.scope(), name);
+  const std::string prefix = keys::of(Kind::root, store.scope(), {name});
   for (const Key& key : list_keys(store, prefix)) {
     if (const std::string id = key.substr(prefix.size()); keys::is_id(id))
       addresses.push_back({store.scope(), name, id});
@@ -118,16 +118,17 @@ void heal_versions(const Store& store, const std::string& name, const Tree& good
     const auto root = unless_damaged([&] { return read_committed(store, addresses[i]); });
     if (!root) return;
     Tree mended = root->tree;
-    const auto is_bad = [&](const Extent& extent) {
-      return extent.pack != Extent::zeros && bad_pack_ids.contains(root->tree.packs[extent.pack].id);
-    };
     bool changed = false;
     for (Entry& entry : mended.entries) {
+      bool is_bad = false;
+      for_each_chunk_range(entry, [&](const ChunkRange& range) {
+        is_bad = is_bad || bad_pack_ids.contains(mended.packs[range.pack].id);
+      });
+      // Equal digests mean equal chunks, so a file that another cutter cut is left as it is.
       const auto same = good_files.find(entry.digest);
-      if (same == good_files.end() || std::ranges::none_of(entry.extents, is_bad)) continue;
+      if (!is_bad || same == good_files.end()) continue;
       entry.extents = same->second->extents;
-      for (Extent& extent : entry.extents)
-        extent.pack += extent.pack == Extent::zeros ? 0 : root->tree.packs.size();
+      for_each_chunk_range(entry, [&](ChunkRange& range) { range.pack += mended.packs.size(); });
       changed = true;
     }
     mended.packs.insert(mended.packs.end(), good.packs.begin(), good.packs.end());

@@ -4,7 +4,6 @@
 
 #include "base/text.hpp"
 #include "os/machine.hpp"
-#include "os/priority.hpp"
 #include "os/signals.hpp"
 
 namespace tonnage::store {
@@ -14,16 +13,17 @@ Assembly::Assembly(const Contents& contents, const std::vector<std::size_t>& fil
     : target_(target), on_progress_(on_progress), total_bytes_(contents.tree().total_size()) {
   share_out(contents.tree(), files);
   for (const std::size_t entry : files) {
-    contents.for_each_piece(contents.tree().entries[entry], [&](const Contents::Piece& piece) {
-      if (piece.pack == Extent::zeros) return;
+    contents.for_each_piece(contents.tree().entries[entry], [&](const Piece& piece) {
+      if (piece.is_zeros()) return;
       Need& need = needs_[piece.digest];
       if (need.destinations.empty()) {
-        need.place = {piece.pack, piece.chunk};
-        need.size = piece.size;
+        need.place = piece.place;
+        need.size = piece.span.size();
       }
-      if (need.size != piece.size) throw Error(ErrorKind::damaged, "one chunk is listed with two sizes");
-      need.destinations.push_back({entry, piece.offset});
-      missing_bytes_ += piece.size;
+      if (need.size != piece.span.size())
+        throw Error(ErrorKind::damaged, "one chunk is listed with two sizes");
+      need.destinations.push_back({entry, piece.span.begin});
+      missing_bytes_ += piece.span.size();
     });
   }
 }
@@ -38,14 +38,6 @@ void Assembly::share_out(const Tree& tree, const std::vector<std::size_t>& files
     *least += tree.entries[entry].size;
     scribe_of_[entry] = &scribes_[least - loads.begin()];
   }
-}
-
-std::vector<ChunkPlace> Assembly::missing_chunks() const {
-  std::vector<ChunkPlace> missing;
-  for (const auto& [digest, need] : needs_) {
-    if (!need.delivered.test()) missing.push_back(need.place);
-  }
-  return missing;
 }
 
 std::vector<Assembly::Run> Assembly::join_neighbours(std::vector<Run> runs) {
@@ -119,21 +111,17 @@ void Assembly::Writer::finish_writing() {
   if (writing_.valid()) writing_.get();
 }
 
-void fetch_missing(const Store& store, const Contents& contents, Assembly& assembly) {
-  // One connection to S3 carries about 90 MB/s, which is an eighth of what a core can decode and write.
-  const std::size_t connections = std::min(store.concurrency(), 8 * os::core_count());
+void Assembly::download_missing(const ChunkReader& reader) {
+  std::vector<ChunkPlace> missing;
+  for (const auto& [digest, need] : needs_) {
+    if (!need.delivered.test()) missing.push_back(need.place);
+  }
   // A small pull is divided further, so that it too has the use of many connections.
-  const std::uint64_t share = std::clamp(assembly.missing_bytes() / 16, 4 * mib, RangeLimits().plain_bytes);
-  const std::vector<ChunkRange> ranges =
-      plan_ranges(contents, assembly.missing_chunks(), {.plain_bytes = share});
-  os::parallel_for_in_background(ranges.size(), connections, [&](std::size_t i) {
-    Assembly::Writer writer(assembly);
-    const auto deliver = [&](ChunkPlace place, Bytes plain) {
-      writer.deliver(contents.table(place.pack)[place.chunk].digest, plain);
-    };
+  const std::uint64_t share = std::clamp(missing_bytes_ / 16, 4 * mib, RequestLimits().plain_bytes);
+  reader.read_by_request(std::move(missing), {.plain_bytes = share}, [&](const ChunkReader::Fetch& fetch) {
+    Writer writer(*this);
     try {
-      fetch_range(store, contents, ranges[i], deliver,
-                  [&](std::size_t size) { return writer.room_for(size); });
+      fetch(std::bind_front(&Writer::deliver, &writer), std::bind_front(&Writer::room_for, &writer));
     } catch (...) {
       best_effort([&] { writer.flush(); });  // for the next pull to reuse
       throw;

@@ -9,7 +9,7 @@
 
 #include "base/thread_pool.hpp"
 #include "store/local/target.hpp"
-#include "store/read/fetch.hpp"
+#include "store/read/chunk_reader.hpp"
 
 namespace tonnage::store {
 
@@ -60,8 +60,8 @@ public:
     std::future<void> writing_;
   };
 
-  // Where to fetch each chunk that is still needed.
-  [[nodiscard]] std::vector<ChunkPlace> missing_chunks() const;
+  // Downloads the chunks that no writer has delivered.
+  void download_missing(const ChunkReader& reader);
 
   [[nodiscard]] std::uint64_t missing_bytes() const { return missing_bytes_; }
 
@@ -96,8 +96,5 @@ private:
   std::deque<ThreadPool> scribes_;
   std::vector<ThreadPool*> scribe_of_;  // by entry
 };
-
-// Downloads what `assembly` still needs. Throws as fetch_range does.
-void fetch_missing(const Store& store, const Contents& contents, Assembly& assembly);
 
 }  // namespace tonnage::store

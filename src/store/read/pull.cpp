@@ -23,10 +23,11 @@ bool may_succeed_later() {
   }
 }
 
-Pulled restore(const Store& store, const Tree& tree, const os::Path& directory,
-               const std::vector<os::Path>& seeds, const ProgressHandler& on_progress) {
+Pulled restore(const ChunkReader& reader, const os::Path& directory, const std::vector<os::Path>& seeds,
+               const ProgressHandler& on_progress) {
+  const Contents& contents = reader.contents();
+  const Tree& tree = contents.tree();
   Target target(directory, tree);
-  const Contents contents(store, tree);
   const std::vector<std::size_t> outdated = find_outdated_files(contents, target);
   Pulled pulled{tree.total_size(), tree.file_count(), tree.total_size(), target.others()};
   std::uint64_t bytes_needed = 0;
@@ -39,7 +40,7 @@ Pulled restore(const Store& store, const Tree& tree, const os::Path& directory,
   Assembly assembly(contents, outdated, target, on_progress);
   try {
     pulled.reused_bytes += reuse_local_files(target, outdated, seeds, assembly);
-    fetch_missing(store, contents, assembly);
+    assembly.download_missing(reader);
   } catch (...) {
     if (bytes_needed - assembly.missing_bytes() >= least_worth_keeping && may_succeed_later())
       target.keep_for_later();
@@ -56,11 +57,9 @@ Pulled pull(const Store& store, Root root, const os::Path& directory, const Pull
             const ProgressHandler& on_progress) {
   const std::string name = quote(root.header.name);
   try {
-    Pulled pulled;
-    follow_moves(store, std::move(root), [&](const Root& current) {
-      pulled = restore(store, select_files(current, options.only), directory, options.seeds, on_progress);
-    });
-    return pulled;
+    const ChunkReader reader(store, std::move(root),
+                             [&](const Root& current) { return select_files(current, options.only); });
+    return restore(reader, directory, options.seeds, on_progress);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::damaged) throw;
     throw error.within("cannot restore " + name)

@@ -8,16 +8,17 @@
 #include "os/machine.hpp"
 #include "os/priority.hpp"
 #include "os/signals.hpp"
-#include "store/local/cut_points.hpp"
+#include "store/local/tables.hpp"
 
 namespace tonnage::store {
 namespace {
 
-bool holds_piece(const os::File& file, const Contents::Piece& piece) {
-  for (std::uint64_t done = 0; done < piece.size; done += codec::max_plain_size) {
+bool holds_piece(const os::File& file, const Piece& piece) {
+  for (std::uint64_t done = 0; done < piece.span.size(); done += codec::max_plain_size) {
     os::check_interruption();
-    const MutableBytes bytes = reused_room(std::min<std::uint64_t>(codec::max_plain_size, piece.size - done));
-    if (file.read_at(piece.offset + done, bytes) != bytes.size()) return false;
+    const MutableBytes bytes =
+        reused_room(std::min<std::uint64_t>(codec::max_plain_size, piece.span.size() - done));
+    if (file.read_at(piece.span.begin + done, bytes) != bytes.size()) return false;
     if (chunk::digest_of_chunk(bytes) != piece.digest) return false;
   }
   return true;
@@ -52,7 +53,8 @@ std::vector<chunk::SourceFile> choose_other_files(const Target& target, std::uin
 
 std::uint64_t search(std::vector<chunk::SourceFile> files, Assembly& assembly) {
   if (assembly.missing_bytes() == 0) return 0;
-  chunk::Scanner scanner(with_cut_points(std::move(files)));
+  add_cut_points(files);
+  chunk::Scanner scanner(std::move(files));
   std::atomic<std::uint64_t> filled = 0;
   // The spare threads keep the cores busy while others wait for their writes.
   os::parallel_for_in_background(scanner.segments().size(), os::core_count() + 2, [&](std::size_t i) {
@@ -73,7 +75,7 @@ std::vector<std::size_t> find_outdated_files(const Contents& contents, const Tar
   // A run of pieces for one thread to check. Stored boundaries make this independent of the cutter.
   struct Check {
     std::size_t entry;
-    std::vector<Contents::Piece> pieces;
+    std::vector<Piece> pieces;
   };
   constexpr std::size_t pieces_per_check = 64;
   const std::vector<Entry>& entries = contents.tree().entries;
@@ -85,8 +87,8 @@ std::vector<std::size_t> find_outdated_files(const Contents& contents, const Tar
     differs[i] = !found || found->type != os::FileType::regular || found->size != entries[i].size ||
                  found->mode != entries[i].mode;
     if (differs[i]) continue;
-    contents.for_each_piece(entries[i], [&](const Contents::Piece& piece) {
-      if (piece.offset == 0 || checks.back().pieces.size() == pieces_per_check) checks.push_back({i});
+    contents.for_each_piece(entries[i], [&](const Piece& piece) {
+      if (piece.span.begin == 0 || checks.back().pieces.size() == pieces_per_check) checks.push_back({i});
       checks.back().pieces.push_back(piece);
     });
   }

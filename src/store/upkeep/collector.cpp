@@ -35,8 +35,8 @@ public:
   Collected run(const ProgressHandler& on_progress) && {
     if (acting_) sweeper_.settle_lists(retention_.grace);
     inventory_ = take_inventory(store_);
-    for (const auto& [kind, items] : inventory_) {
-      for (const Item& item : items) result_.bytes_before += item.size;
+    for (const auto& [kind, objects] : inventory_) {
+      for (const StoredObject& object : objects) result_.bytes_before += object.size;
     }
     Survey survey = survey_roots(store_);
     roots_ = std::move(survey.roots);
@@ -69,7 +69,8 @@ private:
   }
 
   void retire_expired() {
-    const std::vector<const SurveyedRoot*> expired = find_expired(roots_, inventory_[Kind::run], retention_);
+    const std::vector<const SurveyedRoot*> expired =
+        find_expired(roots_, inventory_[Kind::run_start], retention_);
     std::vector<char> retired(expired.size(), 1);
     store_.in_parallel(acting_ ? expired.size() : 0, [&](std::size_t i) {
       const auto root = read_unchanged(*expired[i]);
@@ -81,18 +82,18 @@ private:
       if (root.header.state == RootState::committed) result_.expired.push_back({root.address, root.header});
       root.header.state = RootState::aborted;
       root.header.expired = true;
-      root.item.modified = now();
+      root.object.modified = now();
     }
   }
 
   void cancel_stale_moves() {
     for (SurveyedRoot& surveyed : roots_) {
-      if (!surveyed.is_moving || !is_older_than(surveyed.item.modified, retention_.grace)) continue;
+      if (!surveyed.is_moving || !is_older_than(surveyed.object.modified, retention_.grace)) continue;
       auto root = read_unchanged(surveyed);
       if (!root) continue;
       Tree settled = root->tree;
       settled.prune_packs();
-      if (swap_root(store_, *root, root->header, settled)) surveyed = summarise(surveyed.item, *root);
+      if (swap_root(store_, *root, root->header, settled)) surveyed = summarise(surveyed.object, *root);
     }
   }
 
@@ -106,7 +107,7 @@ private:
       }
     }
     std::set<Key> unused;
-    for (const Item& pack : inventory_[Kind::pack]) {
+    for (const StoredObject& pack : inventory_[Kind::pack]) {
       const bool is_due = released.contains(pack.key) || is_older_than(pack.modified, retention_.grace);
       if (is_due && !in_use.contains(pack.key) && !frozen_scopes_.contains(pack.scope))
         unused.insert(pack.key);
@@ -116,7 +117,7 @@ private:
 
   void sweep(const std::set<Key>& candidates, Tally& tally) {
     const std::set<Key> deleted = acting_ ? sweeper_.sweep(candidates) : candidates;
-    for (const Item& pack : inventory_[Kind::pack]) {
+    for (const StoredObject& pack : inventory_[Kind::pack]) {
       if (deleted.contains(pack.key)) tally.add(pack.size);
     }
     deleted_packs_.insert(deleted.begin(), deleted.end());
@@ -142,24 +143,25 @@ private:
   }
 
   std::set<Key> find_damaged_packs() {
-    const std::vector<Item>& notes = inventory_[Kind::damage_note];
+    const std::vector<StoredObject>& notes = inventory_[Kind::damage_note];
     if (acting_) return check_damage_notes(store_, notes, roots_);
     // Unchecked, a scope's word counts only for its own packs.
     std::set<Key> damaged;
-    for (const Item& note : notes) damaged.insert(keys::pack(note.scope, note.rest));
+    for (const StoredObject& note : notes)
+      damaged.insert(keys::of(Kind::pack, note.scope, {keys::id_of(note.key)}));
     return damaged;
   }
 
   // A forgotten version's tombstone stays while any of its packs may hold bytes that no version uses.
   void find_unerased_versions(const RewritePlan& plan) {
     std::set<Key> remaining;
-    for (const Item& pack : inventory_[Kind::pack]) {
+    for (const StoredObject& pack : inventory_[Kind::pack]) {
       if (!deleted_packs_.contains(pack.key) && !plan.is_wholly_used(pack.key)) remaining.insert(pack.key);
     }
     for (const SurveyedRoot& root : roots_) {
       const auto remains = [&](const PackRef& pack) { return remaining.contains(pack.key()); };
       if (!root.header.is_forgotten() || std::ranges::none_of(root.packs, remains)) continue;
-      unerased_.insert(root.item.key);
+      unerased_.insert(root.object.key);
       result_.warnings.push_back(
           fmt::format("some bytes of the forgotten {} of run {} remain, in a pack that is damaged or that a "
                       "push is using; "
@@ -169,16 +171,17 @@ private:
   }
 
   void remove_leftovers() {
-    std::vector<Item> leftovers = find_leftovers(store_, inventory_, roots_, deleted_packs_, retention_);
+    std::vector<StoredObject> leftovers =
+        find_leftovers(store_, inventory_, roots_, deleted_packs_, retention_);
     std::mutex mutex;
     store_.in_parallel(roots_.size(), [&](std::size_t i) {
       const SurveyedRoot& root = roots_[i];
-      if (root.header.state != RootState::aborted || unerased_.contains(root.item.key)) return;
-      if (!sweeper_.is_spent(root.item)) return;
+      if (root.header.state != RootState::aborted || unerased_.contains(root.object.key)) return;
+      if (!sweeper_.is_spent(root.object)) return;
       const std::scoped_lock lock(mutex);
-      leftovers.push_back(root.item);
+      leftovers.push_back(root.object);
     });
-    for (const Item& item : leftovers) result_.leftovers.add(item.size);
+    for (const StoredObject& object : leftovers) result_.leftovers.add(object.size);
     store_.in_parallel(acting_ ? leftovers.size() : 0,
                        [&](std::size_t i) { store_.backend().remove(leftovers[i].key); });
 
@@ -188,8 +191,8 @@ private:
       result_.leftovers.add(abandoned.size);
       return acting_;
     };
-    for (const std::string& prefix :
-         {keys::scope(main_scope), std::string(keys::untrusted_scopes), std::string(keys::collector_lists)}) {
+    for (const std::string& prefix : {keys::scope_prefix(main_scope), std::string(keys::untrusted_scopes),
+                                      std::string(keys::deletion_lists)}) {
       store_.backend().clear_abandoned(prefix, count_and_clear);
     }
   }

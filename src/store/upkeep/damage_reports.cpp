@@ -5,7 +5,7 @@
 namespace tonnage::store::gc {
 namespace {
 
-using NotesByPack = std::multimap<std::string, const Item*>;
+using NotesByPack = std::multimap<std::string, const StoredObject*>;
 
 // Main's account of a pack settles every scope's note on it, and another scope's account only its own.
 std::vector<Key> take_notes_settled_by(const std::string& scope, const PackRef& pack,
@@ -21,10 +21,10 @@ std::vector<Key> take_notes_settled_by(const std::string& scope, const PackRef& 
 
 }  // namespace
 
-std::set<Key> check_damage_notes(const Store& store, const std::vector<Item>& notes,
+std::set<Key> check_damage_notes(const Store& store, const std::vector<StoredObject>& notes,
                                  const std::vector<SurveyedRoot>& roots) {
   NotesByPack unchecked;
-  for (const Item& note : notes) unchecked.emplace(note.rest, &note);
+  for (const StoredObject& note : notes) unchecked.emplace(keys::id_of(note.key), &note);
   std::set<Key> damaged;
   // Key order has main's roots first.
   for (const SurveyedRoot& root : roots) {

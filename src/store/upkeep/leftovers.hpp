@@ -12,12 +12,12 @@ namespace tonnage::store::gc {
 
 // The root that a hint or a cache entry leads to, which is in its own scope. Empty when the object is absent
 // or damaged, or names what cannot be a root.
-std::optional<Key> read_root_pointer(const Store& store, const Item& item);
+std::optional<Key> read_root_pointer(const Store& store, const StoredObject& object);
 
 // Stale hints and cache entries, what crashed pushes left, and the records of old runs that have no
 // artifact. `roots` must have been surveyed after the inventory was taken. Never timing history.
-std::vector<Item> find_leftovers(const Store& store, Inventory& inventory,
-                                 const std::vector<SurveyedRoot>& roots, const std::set<Key>& deleted_packs,
-                                 const Retention& retention);
+std::vector<StoredObject> find_leftovers(const Store& store, Inventory& inventory,
+                                         const std::vector<SurveyedRoot>& roots,
+                                         const std::set<Key>& deleted_packs, const Retention& retention);
 
 }  // namespace tonnage::store::gc

@@ -6,7 +6,7 @@ namespace tonnage::store {
 
 std::vector<Right> probe_rights(const Store& store) {
   backend::Backend& backend = store.backend();
-  const Key key = keys::probe(store.scope(), random_hex(8));
+  const Key key = keys::of(Kind::probe, store.scope(), {random_hex(8)});
   std::vector<Right> rights;
   const auto attempt = [&](const std::string& name, const std::function<bool()>& works) {
     Right& right = rights.emplace_back(Right{name});
@@ -31,7 +31,7 @@ std::vector<Right> probe_rights(const Store& store) {
 
 bool honours_conditions(const Store& store) {
   backend::Backend& backend = store.backend();
-  const Key key = keys::probe(store.scope(), random_hex(8));
+  const Key key = keys::of(Kind::probe, store.scope(), {random_hex(8)});
   const auto version_after = [&](std::string_view contents, const std::optional<backend::Version>& expected) {
     std::ignore = backend.put_if(key, bytes_of(contents), expected);
     // Read back, since a retry can be refused although its first attempt was applied.

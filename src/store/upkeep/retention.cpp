@@ -55,9 +55,9 @@ private:
   // written, and no later than its root last changed.
   [[nodiscard]] Timestamp time_made(const SurveyedRoot& root) const {
     const Provenance& provenance = root.header.provenance;
-    const auto start = run_starts_.find(keys::run_start(scope_, provenance.run));
+    const auto start = run_starts_.find(keys::of(Kind::run_start, scope_, {provenance.run}));
     return std::min(std::max(provenance.time, start != run_starts_.end() ? start->second : Timestamp()),
-                    root.item.modified);
+                    root.object.modified);
   }
 
   const std::map<Key, Timestamp>& run_starts_;
@@ -84,19 +84,17 @@ bool is_past_untrusted_age(const std::string& scope, Timestamp made, const Reten
 }
 
 std::vector<const SurveyedRoot*> find_expired(const std::vector<SurveyedRoot>& roots,
-                                              const std::vector<Item>& run_objects,
+                                              const std::vector<StoredObject>& listed_run_starts,
                                               const Retention& retention) {
   std::map<Key, Timestamp> run_starts;
-  for (const Item& item : run_objects) {
-    if (item.key.ends_with("/start")) run_starts.emplace(item.key, item.modified);
-  }
+  for (const StoredObject& start : listed_run_starts) run_starts.emplace(start.key, start.modified);
   std::vector<const SurveyedRoot*> expired;
   std::map<std::pair<std::string_view, std::string>, std::vector<const SurveyedRoot*>> by_name;
   for (const SurveyedRoot& root : roots) {
     const std::string author = root.address.scope == local_scope ? root.header.writer.author : "";
     if (root.header.state == RootState::committed)
-      by_name[{parent_of(root.item.key), author}].push_back(&root);
-    if (root.header.state == RootState::pending && is_older_than(root.item.modified, retention.grace))
+      by_name[{parent_of(root.object.key), author}].push_back(&root);
+    if (root.header.state == RootState::pending && is_older_than(root.object.modified, retention.grace))
       expired.push_back(&root);
   }
   for (const auto& [name, versions] : by_name)

@@ -28,9 +28,9 @@ bool is_short_lived(const std::string& scope);
 bool is_past_untrusted_age(const std::string& scope, Timestamp made, const Retention& retention);
 
 // Those of `roots` to retire: expired versions, and pending roots past the grace. Pinned versions and
-// main's latest and newest good ones always stay. `run_objects` are the inventory's of that kind.
+// main's latest and newest good ones always stay.
 std::vector<const SurveyedRoot*> find_expired(const std::vector<SurveyedRoot>& roots,
-                                              const std::vector<Item>& run_objects,
+                                              const std::vector<StoredObject>& listed_run_starts,
                                               const Retention& retention);
 
 }  // namespace tonnage::store::gc

@@ -5,7 +5,7 @@
 #include "codec/codec.hpp"
 #include "store/format/document.hpp"
 #include "store/protocol/commit.hpp"
-#include "store/read/fetch.hpp"
+#include "store/read/chunk_reader.hpp"
 #include "store/write/pack_uploader.hpp"
 
 namespace tonnage::store::gc {
@@ -36,9 +36,8 @@ std::vector<ReadChunk> read_held_chunks(const Store& store, const PackUse& pack,
     read.encoded.assign(memory.data(), memory.data() + codec::encode(plain, memory));
   };
   try {
-    fetch_chunks(store, pack.ref, pack.table, wanted, keep);
-  } catch (const MissingPack&) {
-    // Another collector got there first.
+    // The pack is absent if another collector has rewritten it first.
+    std::ignore = read_pack_chunks(store, pack.ref, pack.table, wanted, keep);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::damaged) throw;
     if (pack.is_victim) chunks.clear();  // it has to stay, so copies would only be duplicates
@@ -73,19 +72,22 @@ public:
     if (!root || root->header.state != RootState::committed) return false;
     Tree moved = root->tree;
     std::map<const PackRef*, std::uint32_t> added;
+    const auto append_moved = [&](std::vector<Extent>& extents, const ChunkRange& range) {
+      const PackUse* victim = plan_.find_victim(root->tree.packs[range.pack]);
+      if (victim == nullptr) return append_extent(extents, range);
+      for (std::uint32_t i = range.first; i < range.end(); ++i) {
+        const std::optional<NewPlace> place = new_place_of(*victim, i);
+        if (place && added.emplace(place->pack, moved.packs.size()).second)
+          moved.packs.push_back(*place->pack);
+        append_extent(extents,
+                      place ? ChunkRange{added[place->pack], place->chunk, 1} : ChunkRange{range.pack, i, 1});
+      }
+    };
     for (Entry& entry : moved.entries) {
       for (const Extent& extent : std::exchange(entry.extents, {})) {
-        const PackUse* victim =
-            extent.pack == Extent::zeros ? nullptr : plan_.find_victim(root->tree.packs[extent.pack]);
-        if (victim == nullptr) append_extent(entry.extents, extent);
-        for (std::uint32_t i = extent.first_chunk;
-             victim != nullptr && i < extent.first_chunk + extent.length; ++i) {
-          const std::optional<NewPlace> place = new_place_of(*victim, i);
-          if (place && added.emplace(place->pack, moved.packs.size()).second)
-            moved.packs.push_back(*place->pack);
-          append_extent(entry.extents,
-                        place ? Extent{added[place->pack], place->chunk, 1} : Extent{extent.pack, i, 1});
-        }
+        std::visit(Overloaded{[&](const Zeros& zeros) { append_extent(entry.extents, zeros); },
+                              [&](const ChunkRange& range) { append_moved(entry.extents, range); }},
+                   extent);
       }
     }
     return !added.empty() && repoint(store_.as_scope(address.scope), *root, moved);

@@ -55,11 +55,11 @@ void RewritePlan::read_tables(const Store& store, const std::vector<const Survey
 }
 
 void RewritePlan::mark_used(const SurveyedRoot& root) {
-  for (const Extent& extent : root.extents) {
-    const PackRef& ref = root.packs[extent.pack];
+  for (const ChunkRange& range : root.ranges) {
+    const PackRef& ref = root.packs[range.pack];
     PackUse& pack = packs_.at(ref.key());
     if (pack.table.empty() || pack.ref != ref) continue;
-    for (std::uint64_t i = extent.first_chunk; i < extent.first_chunk + extent.length; ++i) {
+    for (std::uint32_t i = range.first; i < range.end(); ++i) {
       if (!pack.used[i]) pack.used_bytes += pack.table[i].footprint();
       pack.used[i] = true;
     }

@@ -5,7 +5,7 @@
 
 #include "store/format/document.hpp"
 #include "store/protocol/damage_notes.hpp"
-#include "store/read/fetch.hpp"
+#include "store/read/chunk_reader.hpp"
 
 namespace tonnage::store {
 namespace {
@@ -18,21 +18,23 @@ struct CheckedPack {
   [[nodiscard]] bool is_sound() const { return problem.empty() && bad_chunks.empty(); }
 };
 
-// One damaged chunk must not hide the state of the others, since versions use different ones.
-void check_chunks(const Store& store, const PackRef& pack, CheckedPack& checked) {
+// One damaged chunk must not hide the state of the others, since versions use different ones. Returns
+// false if the pack is absent.
+bool check_chunks(const Store& store, const PackRef& pack, CheckedPack& checked) {
   constexpr std::size_t most_bad_chunks = 16;
   std::vector<std::uint32_t> rest(checked.table.size());
   std::iota(rest.begin(), rest.end(), 0);
   while (!rest.empty()) {
     std::ptrdiff_t good = 0;
     try {
-      return fetch_chunks(store, pack, checked.table, rest, [&](std::uint32_t, Bytes) { ++good; });
+      return read_pack_chunks(store, pack, checked.table, rest, [&](std::uint32_t, Bytes) { ++good; });
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::damaged || checked.bad_chunks.size() == most_bad_chunks) throw;
       checked.bad_chunks[rest[good]] = error.what();
       rest.erase(rest.begin(), rest.begin() + good + 1);
     }
   }
+  return true;
 }
 
 CheckedPack check_pack(const Store& store, const PackRef& pack, Depth depth) {
@@ -43,10 +45,10 @@ CheckedPack check_pack(const Store& store, const PackRef& pack, Depth depth) {
       throw Error(ErrorKind::damaged, "{} is damaged: it has {} bytes, not {}", pack.key(), found->size,
                   pack.size);
     }
-    checked.table = require_pack_table(store, pack);
-    if (depth == Depth::full) check_chunks(store, pack, checked);
-  } catch (const MissingPack& missing) {
-    checked.problem = missing.key + " is missing";
+    auto table = read_pack_table(store, pack);
+    if (table) checked.table = *std::move(table);
+    if (!table || (depth == Depth::full && !check_chunks(store, pack, checked)))
+      checked.problem = pack.key() + " is missing";
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::damaged) throw;
     checked.problem = error.what();
@@ -103,15 +105,13 @@ private:
       tables.push_back(pack->table);
     }
     const Contents contents(tree, std::move(tables));
-    for (const Entry& entry : tree.entries) {
-      for (const Extent& extent : entry.extents) {
-        if (extent.pack == Extent::zeros) continue;
-        const auto& bad_chunks = packs[extent.pack]->bad_chunks;
-        const auto bad = bad_chunks.lower_bound(extent.first_chunk);
-        if (bad != bad_chunks.end() && bad->first < extent.first_chunk + extent.length) return bad->second;
-      }
-    }
-    return "";
+    std::string problem;
+    for_each_chunk_range(contents.tree(), [&](const ChunkRange& range) {
+      const auto& bad_chunks = packs[range.pack]->bad_chunks;
+      const auto bad = bad_chunks.lower_bound(range.first);
+      if (problem.empty() && bad != bad_chunks.end() && bad->first < range.end()) problem = bad->second;
+    });
+    return problem;
   }
 
   const Store& store_;

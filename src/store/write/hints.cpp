@@ -34,7 +34,7 @@ bool HintReader::own_scope_may_hold(const Key& key) {
   constexpr Seconds shelf_life(5);
   const std::scoped_lock lock(mutex_);
   if (listed_.size() < one_page && (!since_listed_ || since_listed_->elapsed() > shelf_life)) {
-    listed_ = list_keys(store_, keys::chunk_hint(store_.scope(), ""), one_page);
+    listed_ = list_keys(store_, keys::of(Kind::hint, store_.scope()), one_page);
     since_listed_.emplace();
   }
   return listed_.size() == one_page || contains(listed_, key);
@@ -42,7 +42,7 @@ bool HintReader::own_scope_may_hold(const Key& key) {
 
 std::optional<ChunkHint> HintReader::read(const chunk::Digest& digest) {
   for (const std::string& scope : store_.readable_scopes()) {
-    const Key key = keys::chunk_hint(scope, digest.hex());
+    const Key key = keys::of(Kind::hint, scope, {digest.hex()});
     if (scope != main_scope && !own_scope_may_hold(key)) continue;
     const auto hint = unless_damaged([&] { return read_document<StoredHint>(store_, key); });
     if (hint && !hint->name.empty() && keys::is_id(hint->root))
@@ -53,13 +53,13 @@ std::optional<ChunkHint> HintReader::read(const chunk::Digest& digest) {
 
 void write_chunk_hint(const Store& store, const chunk::Digest& digest, const ChunkHint& hint) {
   best_effort([&] {
-    write_document(store, keys::chunk_hint(store.scope(), digest.hex()),
+    write_document(store, keys::of(Kind::hint, store.scope(), {digest.hex()}),
                    StoredHint{hint.root.name, hint.root.id, hint.pack}, backend::Durability::optional);
   });
 }
 
 std::vector<PackRef> read_checkpoint(const Store& store, const std::string& name) {
-  const Key key = keys::checkpoint(store.scope(), name);
+  const Key key = keys::of(Kind::checkpoint, store.scope(), {name});
   return unless_damaged([&] {
     const auto object = store.backend().get(key);
     if (!object) return std::vector<PackRef>();
@@ -75,13 +75,13 @@ void write_checkpoint(const Store& store, const std::string& name, const std::ve
   BinaryWriter body;
   write_pack_refs(body, packs);
   best_effort([&] {
-    store.backend().put(keys::checkpoint(store.scope(), name),
+    store.backend().put(keys::of(Kind::checkpoint, store.scope(), {name}),
                         bytes_of(seal({{"name", name}}, body.written())), backend::Durability::optional);
   });
 }
 
 void remove_checkpoint(const Store& store, const std::string& name) {
-  best_effort([&] { store.backend().remove(keys::checkpoint(store.scope(), name)); });
+  best_effort([&] { store.backend().remove(keys::of(Kind::checkpoint, store.scope(), {name})); });
 }
 
 }  // namespace tonnage::store

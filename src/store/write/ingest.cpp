@@ -4,7 +4,6 @@
 #include <deque>
 
 #include "os/machine.hpp"
-#include "store/local/cut_points.hpp"
 #include "store/write/parcel.hpp"
 
 namespace tonnage::store {
@@ -33,7 +32,7 @@ public:
         on_progress_(on_progress),
         result_{.tree = source.tree},
         total_size_(source.tree.total_size()),
-        scanner_(with_cut_points(source.files)),
+        scanner_(source.files),
         uploader_(store, pack_size_for(total_size_), on_stored),
         lookup_threads_(store.concurrency()) {
     for (Entry& entry : result_.tree.entries) {
@@ -154,10 +153,10 @@ private:
     Entry& file = *files_[piece.file];
     const std::uint64_t size = piece.data.size();
     if (piece.is_zeros) {
-      append_extent(file.extents, {.length = size});
+      append_extent(file.extents, Zeros{size});
     } else {
       const auto [pack, first_chunk] = index_.locate(piece.digest);
-      append_extent(file.extents, {pack, first_chunk, 1});
+      append_extent(file.extents, ChunkRange{pack, first_chunk, 1});
     }
     file_digest_.add(size, piece.digest);
     done_ += size;

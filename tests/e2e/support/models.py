@@ -10,6 +10,7 @@ import numpy as np
 import onnx
 import safetensors.numpy
 
+from bench.gguf_files import finish_gguf
 from support.binary import REPOSITORY
 from support.data import weights, write
 
@@ -68,13 +69,6 @@ def write_gguf(path, made):
         )
     finish_gguf(writer)
     return tensors
-
-
-def finish_gguf(writer):
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
 
 
 def write_onnx(path, made, **options):
