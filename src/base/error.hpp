@@ -1,4 +1,4 @@
-// The one error mechanism: thrown where the cause is known, printed once in main.
+// Errors are thrown where their cause is known, gain context on the way up, and are printed once.
 #pragma once
 
 #include <stdexcept>
@@ -16,6 +16,7 @@ enum class ErrorKind {
   not_found = 4,
   unreachable = 5,
   damaged = 6,
+  unsupported = 7,  // a later version of tonnage wrote it
 };
 
 class Error : public std::runtime_error {
@@ -57,6 +58,12 @@ auto as_error(const Work& work) {
   } catch (const std::exception& exception) {
     throw Error(ErrorKind::failed, "{}", exception.what());
   }
+}
+
+// `what` is a clause such as "the store has format 3".
+inline Error needs_upgrade(std::string_view what) {
+  return Error(ErrorKind::unsupported, "{}, which tonnage {} does not support", what, TONNAGE_VERSION)
+      .with_hint("upgrade tonnage");
 }
 
 // For work whose failure costs bytes or tidiness, never correctness.

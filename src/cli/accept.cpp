@@ -17,7 +17,7 @@ public:
   }
 
   Reply run(Session& session) override {
-    const store::Store& store = session.store();
+    const store::Store& store = session.store_to_change();
     if (store.scope() != store::main_scope) {
       throw Error(ErrorKind::usage, "the baseline is main's, and this is the scope {}", store.scope())
           .with_hint("pass --scope main, with credentials that may write to it");

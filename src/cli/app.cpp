@@ -78,8 +78,8 @@ Reply parse_and_run(Arguments arguments, GlobalOptions& options) {
                                add_push(app),    add_pull(app),    add_share(app),   add_list(app),
                                add_summary(app), add_report(app),  add_history(app), add_budgets(app),
                                add_accept(app),  add_inspect(app), add_diff(app),    add_verify(app),
-                               add_gc(app),      add_pin(app),     add_unpin(app),   add_forget(app),
-                               add_doctor(app)};
+                               add_gc(app),      add_pin(app),     add_unpin(app),   add_tag(app),
+                               add_untag(app),   add_forget(app),  add_doctor(app)};
   try {
     app.parse(Arguments(arguments.rbegin(), arguments.rend()));
   } catch (const CLI::Success& request) {

@@ -90,6 +90,8 @@ CommandPointer add_verify(CLI::App& app);
 CommandPointer add_gc(CLI::App& app);
 CommandPointer add_pin(CLI::App& app);
 CommandPointer add_unpin(CLI::App& app);
+CommandPointer add_tag(CLI::App& app);
+CommandPointer add_untag(CLI::App& app);
 CommandPointer add_forget(CLI::App& app);
 CommandPointer add_doctor(CLI::App& app);
 

@@ -13,14 +13,14 @@ public:
       : Command(app, "forget", "Drop this run's version of an artifact, for gc to free",
                 "tonnage forget whisper/cuda --run 12345") {
     argument("NAME", name_, "The artifact's name");
-    flag("--all", all_, "Every unpinned version in this scope, even main's latest");
+    flag("--all", all_, "Every version in this scope that has no pin or tag, even main's latest");
   }
 
   Reply run(Session& session) override {
     const std::optional<std::string> run = all_ ? std::nullopt : session.known_run();
     if (!all_ && !run)
       throw Error(ErrorKind::usage, "no run is known").with_hint("name one with --run, or pass --all");
-    const store::Store& store = session.store();
+    const store::Store& store = session.store_to_change();
     const store::Forgotten forgotten = store::forget(store, name_, run);
     const std::size_t dropped = forgotten.dropped.size() + forgotten.unreadable_dropped;
     if (dropped == 0 && forgotten.pinned.empty() && !forgotten.kept_as_latest) {
@@ -31,8 +31,8 @@ public:
           .with_hint("`tonnage list --all` shows each version's run and scope");
     }
     for (const store::RootHeader& header : forgotten.pinned) {
-      ci::console().say(
-          fmt::format("the version of run {} stays, because it is pinned", printable(header.provenance.run)));
+      ci::console().say(fmt::format("the version of run {} stays, because it is {}",
+                                    printable(header.provenance.run), header.pinned ? "pinned" : "tagged"));
     }
     if (forgotten.kept_as_latest)
       ci::console().say("this run's version stays, because it is main's latest, or its newest good one");

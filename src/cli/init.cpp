@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 #include "ci/console.hpp"
 #include "cli/command.hpp"
+#include "os/directory.hpp"
 
 namespace tonnage::cli {
 namespace {
@@ -40,6 +41,12 @@ configs:
 #   - {model: my-model, config: fp32, skip: "accuracy is broken"}
 )";
 
+void create_file(const os::Path& path, std::string_view text) {
+  const os::File file = os::File::create(path);
+  file.write_at(0, bytes_of(text));
+  file.flush();
+}
+
 class Init final : public Command {
 public:
   explicit Init(CLI::App& app) : Command(app, "init", "Write a commented tonnage.yaml", "tonnage init") {}
@@ -48,11 +55,12 @@ public:
     const os::Path file = session.config_file();
     if (os::info(file, os::Links::keep))
       throw Error(ErrorKind::usage, "{} exists already", quote(file.native()));
-    const os::File created = os::File::create(file);
-    created.write_at(0, bytes_of(starter_config));
-    created.flush();
-    ci::console().say(fmt::format("wrote {}; put your export command in it, and add .tonnage/ to .gitignore",
-                                  file.native()));
+    create_file(file, starter_config);
+    // The directory ignores itself, so the user's own .gitignore needs no line for it.
+    const os::Path ignore_file = session.default_store() / ".gitignore";
+    os::make_directories(session.default_store());
+    if (!os::info(ignore_file, os::Links::keep)) create_file(ignore_file, "*\n");
+    ci::console().say(fmt::format("wrote {}; put your export command in it", file.native()));
     return {.json = {{"file", file}}};
   }
 };

@@ -77,12 +77,14 @@ public:
     for (const auto& [address, header] : listing.artifacts) {
       const store::Provenance& provenance = header.provenance;
       const bool is_one_of_several = classes[{header.name, provenance.run}].size() > 1;
+      std::vector<std::string> notes(header.pinned ? 1 : 0, "pinned");
+      for (const std::string& tag : header.tag_names()) notes.push_back("tag " + tag);
       artifact_table.add_row({header.name, format_size(header.bytes), std::to_string(header.files),
                               provenance.run, address.scope, is_one_of_several ? header.writer.runner : "",
                               address.scope == store::local_scope ? header.writer.author : "",
                               format_timestamp_briefly(provenance.time), header.status(),
                               header.expires ? format_timestamp_briefly(*header.expires) : "",
-                              header.pinned ? "pinned" : ""});
+                              join(notes, ", ")});
     }
     report::Table run_table({{"run"}, {"scope"}, {"began"}, {"commit"}, {"ref"}});
     for (const auto& [start, scope] : runs) {

@@ -17,8 +17,7 @@ public:
   }
 
   Reply run(Session& session) override {
-    const store::Store& store = session.store();
-    // A run's variants count as one version.
+    const store::Store& store = session.store_to_change();
     const store::RunVersions variants = choose_variants(session);
     for (const store::StoredVersion& variant : variants) store::set_pinned(store, variant, pinned_);
     const store::RootHeader& header = variants.front().header;
@@ -44,13 +43,7 @@ private:
           store, name_, {.run = session.known_run(), .admits = is_pinned}, {store.scope()});
       if (found.has_run()) return std::move(found.variants);
     }
-    store::Found found = find_referenced(session, name_, Purpose::use);
-    // The good version may be one that a bad retry replaced.
-    const auto is_chosen = [&](const auto& variant) {
-      return variant.address.id == found.version->address.id;
-    };
-    if (found.version && std::ranges::none_of(found.variants, is_chosen)) return {*found.version};
-    return std::move(found.variants);
+    return require_referenced_variants(session, name_);
   }
 
   bool pinned_;

@@ -3,6 +3,7 @@
 #include "cli/command.hpp"
 #include "inspect/data_files.hpp"
 #include "runner/transfers.hpp"
+#include "store/protocol/heads.hpp"
 
 namespace tonnage::cli {
 namespace {
@@ -33,7 +34,7 @@ public:
     }
     const store::Provenance provenance = session.provenance();
     store::Store& store = session.store();
-    store.prepare_for_writing();
+    store::prepare_for_writing(store);
     const store::Pushed pushed = runner::push_and_report(ci::console(), store,
                                                          {.name = name_,
                                                           .provenance = provenance,

@@ -3,6 +3,8 @@
 #include "base/text.hpp"
 #include "ci/console.hpp"
 #include "ledger/lookup.hpp"
+#include "store/protocol/heads.hpp"
+#include "store/protocol/tags.hpp"
 
 namespace tonnage::cli {
 namespace {
@@ -19,7 +21,8 @@ std::pair<std::string, std::string> split_reference(const store::Store& store, c
   const std::string reference = text.substr(at + 1);
   if (purpose == Purpose::look) return {name, reference};
   // With neither name stored, the whole text may be a cell whose export failed, and the error should say so.
-  const bool is_keyword = reference == "latest" || reference == "previous";
+  const bool is_keyword = reference == "latest" || reference == "previous" ||
+                          reference.starts_with("digest:") || reference.starts_with("tag:");
   if (is_stored(text) || (!is_keyword && !is_stored(name))) return {text, ""};
   return {name, reference};
 }
@@ -31,6 +34,44 @@ store::Found require_previous(const store::Store& store, const store::Found& cur
   if (previous.has_run()) return previous;
   throw Error(ErrorKind::not_found, "{} has no version before that of run {}", quote(version.header.name),
               printable(version.header.provenance.run));
+}
+
+store::Found require_digest(const store::Store& store, const std::string& name, std::string_view typed) {
+  const std::string digits = to_lower(typed);
+  if (digits.size() < store::least_digest_digits ||
+      digits.find_first_not_of("0123456789abcdef") != std::string::npos)
+    throw Error(ErrorKind::usage, "{} is not a digest of {} or more hexadecimal digits", quote(typed),
+                store::least_digest_digits);
+  store::Found found = store::find_by_digest(store, name, digits);
+  if (found.has_run()) return found;
+  std::ignore =
+      ledger::require_any_variant(store, name, {});  // which says more if the name itself is unknown
+  throw Error(ErrorKind::not_found, "no version of {} has the digest {}", quote(name), digits)
+      .with_hint("`tonnage list --all --json` shows each version's digest");
+}
+
+// `reference` is "tag:TAG", "run:RUN", or a word that may be either.
+store::Found require_run_or_tag(const store::Store& store, const std::string& name,
+                                const std::string& reference, store::Wanted wanted) {
+  const bool is_tag = reference.starts_with("tag:");
+  const bool is_run = reference.starts_with("run:");
+  wanted.run = reference.substr(is_tag || is_run ? 4 : 0);
+  std::vector<std::string> main_first = store.readable_scopes();
+  std::ranges::reverse(main_first);
+  store::Found tagged = is_run || wanted.run->empty()
+                            ? store::Found()
+                            : store::find_by_tag(store, {name, *wanted.run, wanted.reader}, main_first);
+  if (tagged.has_run() && !is_tag &&
+      store::find_version(store, name, wanted, {}, store::Search::heads_only).has_run()) {
+    throw Error(ErrorKind::usage, "{} is both a run and a tag of {}", quote(reference), quote(name))
+        .with_hint("write {} or {}", shell_word(name + "@run:" + reference),
+                   shell_word(name + "@tag:" + reference));
+  }
+  if (tagged.has_run()) return tagged;
+  if (!is_tag) return ledger::require_any_variant(store, name, wanted);
+  throw Error(ErrorKind::not_found, "{} has no tag {}, as seen from scope {}", quote(name),
+              quote(*wanted.run), store.scope())
+      .with_hint("`tonnage list --all` shows each version's tags");
 }
 
 void tell_of_passed_over(const std::vector<store::PassedOver>& passed_over) {
@@ -53,15 +94,26 @@ store::Found find_referenced(Session& session, const std::string& text, Purpose 
   const store::Store& store = session.store();
   const auto [name, reference] = split_reference(store, text, purpose);
   store::Wanted wanted{session.identity(), session.known_run(), purpose == Purpose::use && reference.empty()};
-  if (reference == "latest") {
-    wanted.run.reset();
-  } else if (!reference.empty() && reference != "previous") {
-    wanted.run = reference;
+  if (reference == "latest") wanted.run.reset();
+  store::Found found;
+  if (reference.empty() || reference == "latest" || reference == "previous") {
+    found = ledger::require_any_variant(store, name, wanted);
+  } else if (reference.starts_with("digest:")) {
+    found = require_digest(store, name, std::string_view(reference).substr(reference.find(':') + 1));
+  } else {
+    found = require_run_or_tag(store, name, reference, wanted);
   }
-  store::Found found = ledger::require_any_variant(store, name, wanted);
   if (reference == "previous") found = require_previous(store, found, wanted.reader);
   tell_of_passed_over(found.passed_over);
   return found;
+}
+
+store::RunVersions require_referenced_variants(Session& session, const std::string& text) {
+  store::Found found = find_referenced(session, text, Purpose::use);
+  // The good version may be one that a bad retry replaced.
+  const auto is_chosen = [&](const auto& variant) { return variant.address.id == found.version->address.id; };
+  if (found.version && std::ranges::none_of(found.variants, is_chosen)) return {*found.version};
+  return std::move(found.variants);
 }
 
 store::Root require_referenced(Session& session, const std::string& text, Purpose purpose) {

@@ -1,4 +1,4 @@
-// The stored version that a user means by NAME, NAME@RUN, NAME@latest or NAME@previous.
+// The stored version that a user means by NAME or NAME@REF.
 #pragma once
 
 #include <string>
@@ -10,7 +10,7 @@
 namespace tonnage::cli {
 
 inline constexpr std::string_view reference_help =
-    "An artifact, as NAME, NAME@RUN, NAME@latest or NAME@previous";
+    "An artifact, as NAME or NAME@REF; REF is a run, a tag, latest, previous or digest:HEX";
 
 enum class Purpose {
   // A bare name means a good version, and a stored name that holds an @ is taken whole.
@@ -23,7 +23,10 @@ enum class Purpose {
 // this reader. Throws ErrorKind::not_found, and never falls back to a version that was not meant.
 store::Found find_referenced(Session& session, const std::string& text, Purpose purpose);
 
-// The same, for a command that needs one version's files.
+// The versions that a pin or a tag protects: a run's variants count as one version.
+store::RunVersions require_referenced_variants(Session& session, const std::string& text);
+
+// As find_referenced, for a command that needs one version's files.
 store::Root require_referenced(Session& session, const std::string& text, Purpose purpose);
 
 inline constexpr std::string_view subject_help = "A path, or a stored NAME[@REF], as for `pull`";

@@ -7,6 +7,7 @@
 #include "os/environment.hpp"
 #include "os/machine.hpp"
 #include "store/local/credential_check.hpp"
+#include "store/protocol/heads.hpp"
 
 namespace tonnage::cli {
 namespace {
@@ -145,6 +146,11 @@ store::Store& Session::store() {
   return store_.emplace(std::move(backend), location, scope);
 }
 
+const store::Store& Session::store_to_change() {
+  if (store().exists()) store::prepare_for_writing(store());
+  return store();
+}
+
 std::string Session::scope_for(const backend::Backend& backend) const {
   if (!options_.scope.empty()) return options_.scope;
   if (job_.scope) return as_label(*job_.scope);
@@ -202,13 +208,10 @@ store::Provenance Session::provenance() const {
 }
 
 Json describe_version(const store::Root& root) {
-  return {{"name", root.header.name},
-          {"run", root.header.provenance.run},
-          {"scope", root.address.scope},
-          {"provenance", root.header.provenance},
-          {"digest", root.header.digest},
-          {"status", root.header.status()},
-          {"author", root.header.writer.author},
+  return {{"name", root.header.name},           {"run", root.header.provenance.run},
+          {"scope", root.address.scope},        {"provenance", root.header.provenance},
+          {"digest", root.header.digest},       {"status", root.header.status()},
+          {"tags", root.header.tag_names()},    {"author", root.header.writer.author},
           {"runner", root.header.writer.runner}};
 }
 

@@ -38,7 +38,10 @@ public:
   // The cells that the filter picks. Warns of rules that match none.
   std::vector<matrix::Cell> cells(const matrix::Filter& filter, const std::string& runner_class);
 
-  // .tonnage/ beside the config file: logs, scratch, and the default store.
+  // .tonnage/ beside the config file.
+  [[nodiscard]] os::Path default_store() const;
+
+  // Where logs and scratch files go: the default store, unless TONNAGE_STATE_DIR names another place.
   [[nodiscard]] os::Path state_directory() const;
 
   // The directories that a push must leave out.
@@ -47,6 +50,9 @@ public:
   // Flag, then environment, then file.
   std::string store_location();
   store::Store& store();
+
+  // For a command that changes versions, and so migrates a store that exists but never creates one.
+  const store::Store& store_to_change();
   [[nodiscard]] std::string scope_for(const backend::Backend& backend) const;
 
   // What has been read from the store, as fields of the JSON output.
@@ -69,8 +75,6 @@ public:
   [[nodiscard]] store::Provenance provenance() const;
 
 private:
-  [[nodiscard]] os::Path default_store() const;
-
   GlobalOptions options_;
   ci::Job job_;
   bool project_loaded_ = false;

@@ -33,6 +33,7 @@ public:
         store, listing.artifacts, full_ ? store::Depth::full : store::Depth::quick, on_progress);
     Reply reply{.json = {{"versions", verified.versions},
                          {"damaged", Json::array()},
+                         {"unsupported", Json::array()},
                          {"unreadable_roots", listing.damage}}};
     report::Table table({{"damaged"}, {"run"}, {"scope"}, {"problem"}});
     for (const auto& [artifact, problem] : verified.damaged) {
@@ -41,9 +42,15 @@ public:
     }
     for (const std::string& problem : listing.damage) table.add_row({"a root", "", "", problem});
     const std::size_t damaged = verified.damaged.size() + listing.damage.size();
-    reply.text =
-        fmt::format("{}checked {} of {}: {} damaged\n", table.text(), full_ ? "every byte" : "the structure",
-                    count_of(verified.versions + listing.damage.size(), "version"), damaged);
+    reply.text = fmt::format(
+        "{}checked {} of {}: {} damaged\n", table.text(), full_ ? "every byte" : "the structure",
+        count_of(verified.versions - verified.unsupported.size() + listing.damage.size(), "version"),
+        damaged);
+    for (const auto& [artifact, problem] : verified.unsupported) {
+      ci::console().report_error(problem, "upgrade tonnage to check it");
+      reply.json["unsupported"].emplace_back(artifact)["problem"] = problem;
+      reply.exit_code = static_cast<int>(ErrorKind::unsupported);
+    }
     if (damaged == 0) return reply;
     std::vector<std::string> remedies;
     if (!verified.damaged.empty() && store.scope() != store::main_scope)

@@ -1,12 +1,17 @@
 #include "codec/codec.hpp"
 
+#include "base/text.hpp"
 #include "codec/planes.hpp"
 #include "codec/zstd.hpp"
 
 namespace tonnage::codec {
 namespace {
 
-enum class ChunkCoding : std::uint8_t { raw = 0, zstd = 1, planes = 2 };
+enum class ChunkCoding : std::uint8_t { raw = 0, zstd = 1, planes = 2, later = 3 };
+
+// A later version's coding starts with this mark and its name. Damage could turn one coding's number into
+// another, and could not write the mark.
+constexpr std::string_view later_coding_mark = "TNGX";
 
 void require_codable(std::size_t plain_size) {
   if (plain_size == 0 || plain_size > max_plain_size) {
@@ -49,6 +54,9 @@ void decode(Bytes encoded, MutableBytes plain) {
     case ChunkCoding::raw: std::memcpy(plain.data(), in.bytes(plain.size()).data(), plain.size()); return;
     case ChunkCoding::zstd: return zstd_decompress(in.rest(), plain);
     case ChunkCoding::planes: return decode_planes(in, plain);
+    case ChunkCoding::later:
+      if (text_of(in.bytes(later_coding_mark.size())) == later_coding_mark)
+        throw needs_upgrade("a chunk has the coding " + quote(in.text().substr(0, 64)));
   }
   throw Error(ErrorKind::damaged, "a chunk has an unknown coding");
 }

@@ -19,8 +19,8 @@ constexpr std::size_t max_encoded_size(std::size_t plain_size) {
 // overwritten too, and having a few times more saves a copy.
 std::size_t encode(Bytes plain, MutableBytes out);
 
-// Fills `plain`, whose size is the original's, or throws ErrorKind::damaged. Safe on any input, but only
-// a digest can tell that the result is right.
+// Fills `plain`, whose size is the original's, or throws ErrorKind::damaged or unsupported. It is safe on
+// any input, but only a digest can tell that the result is right.
 void decode(Bytes encoded, MutableBytes plain);
 
 }  // namespace tonnage::codec

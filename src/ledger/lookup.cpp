@@ -30,14 +30,15 @@ void credit_finished_upload(const Store& store, Record& record) {
     return (header.writer.runner.empty() || header.writer.runner == record.runner) &&
            header.provenance.time >= record.started;
   };
-  const auto root = find_version(store, record.name, {.run = record.provenance.run, .admits = is_its}).root;
-  if (!root) return;
+  const auto version =
+      find_version(store, record.name, {.run = record.provenance.run, .admits = is_its}).version;
+  if (!version) return;
   const bool is_over_budget = std::ranges::count(record.findings, Level::fail, &Finding::level) > 0;
   record.status = is_over_budget ? Status::over_budget : Status::passed;
   record.reason = "uploaded afterwards";
   record.failure.reset();
   record.stored = true;
-  record.digest = root->header.digest;
+  record.digest = version->header.digest;
 }
 
 std::optional<std::string> latest_run_of(const std::vector<const Store*>& stores, const std::string& author) {
@@ -89,6 +90,7 @@ store::Found require_any_variant(const Store& store, const std::string& name, co
 
 store::Root require_one_variant(store::Found found) {
   if (found.root) return *std::move(found.root);
+  if (found.version) require_supported(found.version->header);
   const store::RootHeader& first = found.variants.front().header;
   std::string message = fmt::format("run {} stored different files as {}, and none is for this machine:",
                                     printable(first.provenance.run), quote(first.name));

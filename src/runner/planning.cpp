@@ -2,11 +2,12 @@
 
 #include "ledger/history.hpp"
 #include "matrix/shards.hpp"
+#include "store/protocol/heads.hpp"
 
 namespace tonnage::runner {
 
 void open_run(store::Store& store, store::Provenance& provenance, const std::string& author) {
-  store.prepare_for_writing();
+  store::prepare_for_writing(store);
   ledger::join_run(store, provenance);
   ledger::announce_run(store, provenance, author);
 }

@@ -5,6 +5,7 @@
 #include "os/signals.hpp"
 #include "runner/judge.hpp"
 #include "runner/recording.hpp"
+#include "store/protocol/heads.hpp"
 
 namespace tonnage::runner {
 namespace {
@@ -49,7 +50,7 @@ ledger::Record time_command(const TimedCommand& timed, const Context& context,
   store::Store* store = nullptr;
   // The run begins before the command, or a slow command would make it newer than runs that began meanwhile.
   or_warn(context, timed.name, [&] {
-    open_store().prepare_for_writing();
+    store::prepare_for_writing(open_store());
     ledger::join_run(open_store(), record.provenance);
     store = &open_store();
   });

@@ -31,7 +31,9 @@ auto accepted(ErrorKind refusal, const Parse& parse) -> std::optional<decltype(p
   try {
     return parse();
   } catch (const Error& error) {
-    if (error.kind() != refusal) throw;
+    // Stored data may also claim to be from a later version.
+    if (error.kind() != refusal && (refusal != ErrorKind::damaged || error.kind() != ErrorKind::unsupported))
+      throw;
     return std::nullopt;
   }
 }

@@ -6,6 +6,7 @@
 
 #include "dice.hpp"
 #include "store/protocol/catalog.hpp"
+#include "store/protocol/heads.hpp"
 #include "store/protocol/versions.hpp"
 #include "store/read/pull.hpp"
 #include "store/write/push.hpp"
@@ -91,7 +92,7 @@ void Client::push(const Version& version) const {
                                      .run_began = Timestamp(std::chrono::seconds(version.run)),
                                      .time = now()};
   store::Store store = open(version.scope);
-  store.prepare_for_writing();
+  store::prepare_for_writing(store);
   store::push(store, {.name = version.name, .provenance = provenance}, store::list_source(source_of(version)),
               ignore_progress);
 }

@@ -18,21 +18,35 @@ std::string seal(const Json& fields, std::string_view body) {
   return text.append(body);
 }
 
-std::optional<std::string_view> intact_fields(std::string_view text) {
-  const std::string_view fields = text.substr(0, text.find('\n'));
-  if (!text.substr(fields.size()).starts_with(checksum_line(fields))) return std::nullopt;
-  return fields;
-}
-
 Unsealed unseal(std::string_view text) {
-  const auto fields = intact_fields(text);
-  if (!fields) throw Error(ErrorKind::damaged, "its checksum is wrong");
+  const std::string_view fields = text.substr(0, text.find('\n'));
+  const std::string checksum = checksum_line(fields);
+  if (!text.substr(fields.size()).starts_with(checksum))
+    throw Error(ErrorKind::damaged, "its checksum is wrong");
   // Copying a value recurses, so a crafted one could otherwise overflow the stack.
   const auto limit_depth = [](int depth, Json::parse_event_t, const Json&) {
     if (depth > 16) throw Error(ErrorKind::damaged, "it is nested too deeply");
     return true;
   };
-  return {Json::parse(*fields, limit_depth), text.substr(text.find('\n', fields->size() + 1) + 1)};
+  return {Json::parse(fields, limit_depth), text.substr(fields.size() + checksum.size())};
+}
+
+void keep_unknown_fields(const Json& stored, const Json& understood, Json& changed) {
+  if (stored == understood || stored.type() != understood.type() || stored.type() != changed.type()) return;
+  if (stored.is_object()) {
+    for (const auto& [name, value] : stored.items()) {
+      if (!understood.contains(name)) changed[name] = value;
+      if (understood.contains(name) && changed.contains(name))
+        keep_unknown_fields(value, understood[name], changed[name]);
+    }
+  }
+  for (std::size_t i = 0; stored.is_array() && i < std::min(stored.size(), understood.size()); ++i) {
+    const auto is_same_item = [&](const Json& item) {
+      return item.is_object() && !item.empty() && item.front() == understood[i].front();
+    };
+    if (const auto item = std::find_if(changed.begin(), changed.end(), is_same_item); item != changed.end())
+      keep_unknown_fields(stored[i], understood[i], *item);
+  }
 }
 
 void write_document(const Store& store, const Key& key, const Json& fields, backend::Durability durability) {

@@ -17,9 +17,6 @@ inline constexpr int max_protocol_attempts = 20;
 
 std::string seal(const Json& fields, std::string_view body = {});
 
-// The line of JSON, unparsed. Empty unless it matches its digest.
-std::optional<std::string_view> intact_fields(std::string_view text);
-
 struct Unsealed {
   Json fields;
   std::string_view body;
@@ -27,6 +24,16 @@ struct Unsealed {
 
 // Throws ErrorKind::damaged.
 Unsealed unseal(std::string_view text);
+
+// Whether the error is about what an object holds, and not about reaching it.
+inline bool is_unreadable(const Error& error) {
+  return error.kind() == ErrorKind::damaged || error.kind() == ErrorKind::unsupported;
+}
+
+// Copies into `changed` the fields of `stored` that a later version added. Those are the ones that
+// `understood`, which is `stored` after a trip through this version's structs, lacks. A list's item is
+// recognised by its first field.
+void keep_unknown_fields(const Json& stored, const Json& understood, Json& changed);
 
 // Runs `read` again while it finds bad data, a few times: the fault may have been in transit.
 template <typename Read>
@@ -47,19 +54,20 @@ auto parse_stored(const Key& key, const Parse& parse) {
   try {
     return parse();
   } catch (const Error& error) {
+    if (error.kind() == ErrorKind::unsupported) throw error.within("cannot read " + key);
     throw Error(ErrorKind::damaged, "{} is damaged: {}", key, error.what());
   } catch (const Json::exception& error) {
     throw Error(ErrorKind::damaged, "{} is damaged: {}", key, error.what());
   }
 }
 
-// Runs `read`, and takes damage for absence.
+// Runs `read`, and takes an object that is damaged, or is from a later version, for absent.
 template <typename Read>
 auto unless_damaged(const Read& read) -> decltype(read()) {
   try {
     return read();
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::damaged) throw;
+    if (!is_unreadable(error)) throw;
     return {};
   }
 }
@@ -89,22 +97,27 @@ Document agree_on_document(const Store& store, const Key& key, const Document& p
   }
 }
 
-// Reads, changes and writes back a document, again if another writer came between. A damaged one starts
-// afresh. A lost reply can make `change` see its own result, so it must be idempotent.
+// Reads a document, lets `change` edit it, and writes it back, again if another writer came between. An
+// absent or damaged one starts afresh. A lost reply can make `change` see its own result, so it must be
+// idempotent.
 template <typename Document, typename Change>
 void update_document(const Store& store, const Key& key, const Change& change) {
   constexpr int attempts = 100;
   for (int attempt = 0; attempt < attempts; ++attempt) {
     std::optional<backend::Object> object;
-    Document document = unless_damaged([&] {
+    std::optional<Document> document = unless_damaged([&] {
       return with_rereads([&] {
         object = store.backend().get(key);
-        return object ? parse_document<Document>(key, *object) : Document();
+        return object ? std::optional(parse_document<Document>(key, *object)) : std::nullopt;
       });
     });
-    change(document);
+    const Json understood = document;
+    change(document ? *document : document.emplace());
+    Json changed = *document;
+    if (changed == understood) return;
+    if (!understood.is_null()) keep_unknown_fields(unseal(object->contents).fields, understood, changed);
     const auto expected = object ? std::optional(object->version) : std::nullopt;
-    if (store.backend().put_if(key, bytes_of(seal(document)), expected).version) return;
+    if (store.backend().put_if(key, bytes_of(seal(changed)), expected).version) return;
   }
   throw Error(ErrorKind::unreachable, "{} keeps changing while it is updated", key);
 }

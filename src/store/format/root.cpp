@@ -1,5 +1,6 @@
 #include "store/format/root.hpp"
 
+#include "base/text.hpp"
 #include "codec/zstd.hpp"
 #include "store/format/document.hpp"
 
@@ -17,18 +18,49 @@ constexpr std::uint64_t least_body_size(std::uint64_t tree_size) {
   return tree_size > always_allowed ? tree_size / most_expansion : 0;
 }
 
+Tree decode_root_body(const RootHeader& header, std::string_view body, const std::string& scope) {
+  if (header.tree_size > max_tree_size || chunk::digest_of(bytes_of(body)).hex() != header.body_digest)
+    throw Error(ErrorKind::damaged, "its list of files does not match its digest");
+  if (body.size() < least_body_size(header.tree_size))
+    throw Error(ErrorKind::damaged, "its list of files is too large for it");
+  std::string plain(header.tree_size, '\0');
+  codec::zstd_decompress(bytes_of(body), mutable_bytes_of(plain));
+  if (header.is_supported()) return parse_tree(bytes_of(plain), scope);
+  BinaryReader in(bytes_of(plain));
+  return {read_pack_refs(in, scope)};
+}
+
+std::string run_mark(std::string_view run) {
+  return fmt::format("-{}-", chunk::digest_of(bytes_of(run)).hex().substr(0, 12));
+}
+
 std::string attempt_prefix(const Provenance& provenance) {
-  return root_id_prefix(provenance.run, provenance.order()) + keys::descending(provenance.attempt) + "-";
+  return keys::descending(provenance.order()) + run_mark(provenance.run) +
+         keys::descending(provenance.attempt) + "-";
 }
 
 }  // namespace
 
-std::string root_id_run_mark(std::string_view run) {
-  return fmt::format("-{}-", chunk::digest_of(bytes_of(run)).hex().substr(0, 12));
+std::set<std::string> RootHeader::tag_names() const {
+  std::set<std::string> names;
+  for (const TagClaim& claim : tags) names.insert(claim.tag);
+  return names;
 }
 
-std::string root_id_prefix(std::string_view run, std::uint64_t run_order) {
-  return keys::descending(run_order) + root_id_run_mark(run);
+void require_supported(const RootHeader& header) {
+  if (header.is_supported()) return;
+  throw needs_upgrade(fmt::format(
+      "{} of run {} {}", quote(header.name), printable(header.provenance.run),
+      header.features.empty() ? "is in a new state" : "needs the feature " + quote(header.features.front())));
+}
+
+std::string_view run_part_of(std::string_view root_id) {
+  static const std::size_t length = keys::descending(0).size() + run_mark("").size();
+  return root_id.substr(0, length);
+}
+
+bool is_root_of_run(std::string_view root_id, std::string_view run) {
+  return run_part_of(root_id).ends_with(run_mark(run));
 }
 
 std::uint64_t find_last_write(const Store& store, const std::string& name, const Provenance& provenance) {
@@ -61,18 +93,18 @@ std::string encode_root_body(RootHeader& header, const Tree& tree) {
 
 Root parse_root(const std::string& scope, const Key& key, const backend::Object& object) {
   const auto [fields, body] = unseal(object.contents);
-  Root root{.header = fields.get<RootHeader>(), .version = object.version};
+  Root root{.header = fields.get<RootHeader>(), .version = object.version, .stored_header = fields};
   root.address = {scope, root.header.name, keys::id_of(key)};
   if (root.address.key() != key) throw Error(ErrorKind::damaged, "it belongs to another artifact");
-  if (root.header.tree_size > max_tree_size ||
-      chunk::digest_of(bytes_of(body)).hex() != root.header.body_digest) {
-    throw Error(ErrorKind::damaged, "its list of files does not match its digest");
+  try {
+    root.tree = decode_root_body(root.header, body, scope);
+  } catch (const Error&) {
+    require_supported(root.header);
+    throw;
   }
-  if (body.size() < least_body_size(root.header.tree_size))
-    throw Error(ErrorKind::damaged, "its list of files is too large for it");
-  std::string plain(root.header.tree_size, '\0');
-  codec::zstd_decompress(bytes_of(body), mutable_bytes_of(plain));
-  root.tree = parse_tree(bytes_of(plain), scope);
+  // Users pin this digest, so a root must not claim one that its files lack.
+  if (root.header.is_supported() && root.tree.content_digest().hex() != root.header.digest)
+    throw Error(ErrorKind::damaged, "its files do not match its digest");
   // Each has a digest of its own, which no compression shrinks.
   if (root.tree.packs.size() * sizeof(chunk::Digest) > object.contents.size())
     throw Error(ErrorKind::damaged, "it names more packs than it could");
@@ -80,10 +112,12 @@ Root parse_root(const std::string& scope, const Key& key, const backend::Object&
 }
 
 std::optional<Root> read_root(const Store& store, const RootAddress& address) {
-  return read_root_at(store, address.scope, address.key());
+  auto root = read_any_root(store, address.scope, address.key());
+  if (root) require_supported(root->header);
+  return root;
 }
 
-std::optional<Root> read_root_at(const Store& store, const std::string& scope, const Key& key) {
+std::optional<Root> read_any_root(const Store& store, const std::string& scope, const Key& key) {
   return with_rereads([&]() -> std::optional<Root> {
     const auto object = store.backend().get(key);
     if (!object) return std::nullopt;
@@ -104,15 +138,19 @@ std::optional<RootHeader> read_root_header(const Store& store, const Key& key) {
 bool swap_root(const Store& store, Root& root, RootHeader header, const Tree& tree) {
   header.revision = root.header.revision + 1;
   const std::string body = encode_root_body(header, tree);
-  const std::string sealed = seal(header, body);
+  Json fields = header;
+  keep_unknown_fields(root.stored_header, root.header, fields);
+  const std::string sealed = seal(fields, body);
+  if (sealed.size() - body.size() > max_header_size)
+    throw Error(ErrorKind::usage, "that version of {} has too many tags", quote(header.name));
   backend::Version expected = root.version;
   for (int attempt = 0; attempt < max_protocol_attempts; ++attempt) {
     if (auto version = store.backend().put_if(root.address.key(), bytes_of(sealed), expected).version) {
-      root = {root.address, header, tree, *std::move(version)};
+      root = {root.address, header, tree, *std::move(version), fields};
       return true;
     }
     // The refusal may have been of a retry whose first attempt succeeded, or of a version garbled in transit.
-    auto current = read_root(store, root.address);
+    auto current = read_any_root(store, root.address.scope, root.address.key());
     if (current && Json(current->header) == Json(header)) {
       root = *std::move(current);
       return true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 
 #include "store/format/provenance.hpp"
@@ -9,9 +10,11 @@
 
 namespace tonnage::store {
 
-// Only a committed root is an artifact. A pending one protects its packs from the collector.
-enum class RootState { aborted, pending, committed };
-NLOHMANN_JSON_SERIALIZE_ENUM(RootState, {{RootState::aborted, "aborted"},
+// Only a committed root is an artifact. A pending one protects its packs from the collector. Any state that
+// a later version adds is read as `unknown`.
+enum class RootState { unknown, aborted, pending, committed };
+NLOHMANN_JSON_SERIALIZE_ENUM(RootState, {{RootState::unknown, "unknown"},
+                                         {RootState::aborted, "aborted"},
                                          {RootState::pending, "pending"},
                                          {RootState::committed, "committed"}})
 
@@ -23,30 +26,51 @@ struct RootAddress {
   [[nodiscard]] Key key() const { return keys::of(Kind::root, scope, {name, id}); }
 };
 
+// Protects a version for as long as a tag may point to it. See protocol/tags.hpp.
+struct TagClaim {
+  std::string id;
+  std::string tag;
+  std::string author;  // only in the scope `local`
+};
+TONNAGE_JSON_FIELDS(TagClaim, id, tag, author)
+
 struct RootHeader {
   RootState state = RootState::pending;
+  std::vector<std::string> features;  // that a reader must have; this version has none
   std::string name;
   Provenance provenance;
   Identity writer;
   std::string failed_budget;  // what the gate said of its size or of a metric, until that is accepted
   std::uint64_t bytes = 0;
   std::uint64_t files = 0;
-  std::string digest;  // Tree::content_digest
+  std::string digest;  // Tree::content_digest, which no move to other packs changes
   int cutter = 0;
   bool pinned = false;
+  std::vector<TagClaim> tags;
   bool expired = false;              // an aborted root that the collector retired, and nobody asked to forget
   std::optional<Timestamp> expires;  // the earliest of its packs, under a bucket's lifecycle rule
   std::uint64_t revision = 0;        // rises with every swap, so that no version of the object recurs
   std::uint64_t tree_size = 0;
   std::string body_digest;
 
-  // If so, the bytes that only it held must go.
+  [[nodiscard]] bool is_supported() const { return state != RootState::unknown && features.empty(); }
+
+  // A root in an unknown state may be a version, so a read must not pass over it.
+  [[nodiscard]] bool may_be_committed() const {
+    return state == RootState::committed || state == RootState::unknown;
+  }
+  [[nodiscard]] bool is_protected() const { return pinned || !tags.empty(); }
+  [[nodiscard]] std::set<std::string> tag_names() const;
+
+  // The bytes that only a forgotten version held must be erased.
   [[nodiscard]] bool is_forgotten() const { return state == RootState::aborted && !expired; }
   [[nodiscard]] bool is_good() const { return failed_budget.empty(); }
-  [[nodiscard]] std::string status() const { return is_good() ? "good" : "over_budget"; }
+  [[nodiscard]] std::string status() const {
+    return !is_supported() ? "unsupported" : is_good() ? "good" : "over_budget";
+  }
 };
-TONNAGE_JSON_FIELDS(RootHeader, state, name, provenance, writer, failed_budget, bytes, files, digest, cutter,
-                    pinned, expired, expires, revision, tree_size, body_digest)
+TONNAGE_JSON_FIELDS(RootHeader, state, features, name, provenance, writer, failed_budget, bytes, files,
+                    digest, cutter, pinned, tags, expired, expires, revision, tree_size, body_digest)
 
 struct StoredVersion {
   RootAddress address;
@@ -58,11 +82,20 @@ struct Root {
   RootHeader header;
   Tree tree;
   backend::Version version;
+  Json stored_header;  // with any fields that this version does not know
 };
 
-// What the ids of one run's roots start with, and what they all contain.
-std::string root_id_prefix(std::string_view run, std::uint64_t run_order);
-std::string root_id_run_mark(std::string_view run);
+// Throws ErrorKind::unsupported, and names the cause, unless this version may read and change the root.
+void require_supported(const RootHeader& header);
+
+// The start of a root's id, which is the same for all the roots of one run.
+std::string_view run_part_of(std::string_view root_id);
+
+inline bool is_same_run(std::string_view root_id, std::string_view other_id) {
+  return run_part_of(root_id) == run_part_of(other_id);
+}
+
+bool is_root_of_run(std::string_view root_id, std::string_view run);
 
 // The place of the last write to `name` in this attempt of a run, or 0.
 std::uint64_t find_last_write(const Store& store, const std::string& name, const Provenance& provenance);
@@ -73,12 +106,14 @@ std::string make_root_id(const Provenance& provenance, std::uint64_t last_write 
 // Fills in the header's account of the tree, and returns the body to seal with it.
 std::string encode_root_body(RootHeader& header, const Tree& tree);
 
-// Throws ErrorKind::damaged, or a Json::exception.
+// Throws ErrorKind::damaged, or a Json::exception. Of an unsupported root's tree it reads only the list of
+// packs.
 Root parse_root(const std::string& scope, const Key& key, const backend::Object& object);
 
-// Each is empty when the root is absent, and throws ErrorKind::damaged when it is unreadable.
+// Each is empty when the root is absent, and throws ErrorKind::damaged when it is unreadable. Only the first
+// refuses a root that is not supported.
 std::optional<Root> read_root(const Store& store, const RootAddress& address);
-std::optional<Root> read_root_at(const Store& store, const std::string& scope, const Key& key);
+std::optional<Root> read_any_root(const Store& store, const std::string& scope, const Key& key);
 std::optional<RootHeader> read_root_header(const Store& store, const Key& key);
 
 // Replaces the root, in the store and in `root`, unless it has changed since it was read. Only

@@ -3,34 +3,29 @@
 #include "store/format/document.hpp"
 
 namespace tonnage::store {
-namespace {
-
-// The marker is the one object without a checksum, so that every later format can keep it readable.
-std::optional<std::uint64_t> read_format_version(backend::Backend& backend, const std::string& location) {
-  return with_rereads([&]() -> std::optional<std::uint64_t> {
-    const auto object = backend.get(Key(keys::format_marker));
-    if (!object) return std::nullopt;
-    const Json marker = parse_json(object->contents);
-    if (!marker.contains("format_version") || !marker["format_version"].is_number_unsigned()) {
-      throw Error(ErrorKind::damaged, "{} in {} is not a format marker", keys::format_marker, location);
-    }
-    return marker["format_version"].get<std::uint64_t>();
-  });
-}
-
-}  // namespace
 
 Store::Store(std::shared_ptr<backend::Backend> backend, std::string location, std::string scope)
     : backend_(std::move(backend)), location_(std::move(location)), scope_(std::move(scope)) {
-  auto version = read_format_version(*backend_, location_);
+  read_marker();
+  existed_ = exists();
+}
+
+void Store::read_marker() {
+  const auto read = [this] {
+    const auto object = backend_->get(Key(keys::format_marker));
+    if (!object) return;
+    const Json fields = parse_json(object->contents);
+    if (!fields.contains("format_version") || !fields["format_version"].is_number_unsigned() ||
+        fields["format_version"] == 0)
+      throw Error(ErrorKind::damaged, "{} in {} is not a format marker", keys::format_marker, location_);
+    marker_ = {fields["format_version"], fields.value("heads", Json()) == true};
+    marker_version_ = object->version;
+  };
+  with_rereads(read);
   // A digit may have been garbled in transit.
-  if (version && version != format_version) version = read_format_version(*backend_, location_);
-  if (version && version != format_version) {
-    throw Error(ErrorKind::failed, "{} has store format version {}, and tonnage {} reads version {}",
-                location_, *version, TONNAGE_VERSION, format_version)
-        .with_hint("upgrade tonnage");
-  }
-  existed_ = exists_ = version.has_value();
+  if (exists() && format() != format_version) with_rereads(read);
+  if (format() > format_version)
+    throw needs_upgrade(fmt::format("{} has store format version {}", location_, format()));
 }
 
 Store Store::as_scope(std::string scope) const {
@@ -39,17 +34,23 @@ Store Store::as_scope(std::string scope) const {
   return view;
 }
 
-void Store::prepare_for_writing() {
-  best_effort([&] { backend_->create_folder(std::string(keys::deletion_lists)); });
-  if (exists_) return;
-  const std::string marker = dump({{"format_version", format_version}}) + "\n";
-  const auto create = [&] { std::ignore = backend_->put_if(Key(keys::format_marker), bytes_of(marker), {}); };
-  if (scope_ == main_scope) {
-    create();
-  } else {
-    best_effort(create);  // a policy may well keep other scopes from writing it
+bool Store::write_marker() {
+  const auto write = [this](const Marker& marker, const std::optional<backend::Version>& expected) {
+    const auto written = backend_->put_if(Key(keys::format_marker), bytes_of(dump(marker) + "\n"), expected);
+    if (written.version) marker_ = marker;
+    return written.version.has_value();
+  };
+  const bool was_older = exists() && format() < format_version;
+  for (int attempt = 0; !exists() || (format() < format_version && scope_ == main_scope); ++attempt) {
+    if (attempt == max_protocol_attempts)
+      throw Error(ErrorKind::unreachable, "{} refused every attempt to write {}", location_,
+                  keys::format_marker);
+    if (!write({format_version, true}, marker_version_)) read_marker();
+    // Two writers could undo each other's change to a head on a store that ignores conditions, and only such
+    // a store accepts this write.
+    if (has_heads()) write({format_version, false}, R"("0")");
   }
-  exists_ = true;
+  return was_older && format() == format_version;
 }
 
 std::vector<std::string> Store::readable_scopes() const {

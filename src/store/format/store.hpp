@@ -5,12 +5,20 @@
 #include <string>
 #include <vector>
 
+#include "base/json.hpp"
 #include "base/thread_pool.hpp"
 #include "store/format/keys.hpp"
 
 namespace tonnage::store {
 
-inline constexpr int format_version = 1;
+inline constexpr int format_version = 2;
+
+// The one object without a checksum, so that every later format can keep it readable.
+struct Marker {
+  std::uint64_t format_version = 0;
+  bool heads = false;
+};
+TONNAGE_JSON_FIELDS(Marker, format_version, heads)
 
 class Store {
 public:
@@ -20,11 +28,18 @@ public:
   // The same store as another scope sees it, for the collector.
   [[nodiscard]] Store as_scope(std::string scope) const;
 
-  // Call before the first write: it creates the store, or restores a missing marker.
-  void prepare_for_writing();
+  // Creates a missing marker and, in the scope main, raises that of an older format. Returns whether it did
+  // the latter. Only prepare_for_writing in protocol/heads.hpp calls this.
+  bool write_marker();
+
+  // 0 when the marker is missing.
+  [[nodiscard]] std::uint64_t format() const { return marker_.format_version; }
+
+  // Whether every writer keeps the heads up to date, so that a reader may rely on them.
+  [[nodiscard]] bool has_heads() const { return marker_.heads; }
 
   // False when the marker is missing, which explains why nothing else was found.
-  [[nodiscard]] bool exists() const { return exists_; }
+  [[nodiscard]] bool exists() const { return format() != 0; }
 
   // False when this process is the first to write to the store.
   [[nodiscard]] bool existed() const { return existed_; }
@@ -51,10 +66,13 @@ public:
   [[nodiscard]] std::vector<std::string> readable_scopes() const;
 
 private:
+  void read_marker();
+
   std::shared_ptr<backend::Backend> backend_;
   std::string location_;
   std::string scope_;
-  bool exists_ = false;
+  Marker marker_;
+  std::optional<backend::Version> marker_version_;
   bool existed_ = false;
 };
 

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "store/format/document.hpp"
+#include "store/protocol/heads.hpp"
 
 namespace tonnage::store {
 namespace {
@@ -17,7 +18,7 @@ using KeyLister = std::function<void(const KeyVisitor&)>;
 
 bool is_root_of(const Key& key, const std::optional<std::string>& run) {
   const std::string id = keys::id_of(key);
-  return keys::is_id(id) && (!run || id.find(root_id_run_mark(*run)) != std::string::npos);
+  return keys::is_id(id) && (!run || is_root_of_run(id, *run));
 }
 
 // Reads roots a run at a time, and notices when a listing has gone out of date.
@@ -34,10 +35,10 @@ public:
     is_enough_ = std::move(is_enough);
   }
 
-  // Returns whether it met a committed version.
+  // Returns whether the visitor has seen all that it needs.
   bool walk(const std::string& scope, const KeyLister& list, const RunVisitor& visit) {
     constexpr std::size_t newest_count = 16;
-    bool met_any = false;
+    bool is_done = false;
     std::vector<Key> listed;
     std::size_t read_count = 0;
     RunVersions versions;
@@ -50,8 +51,8 @@ public:
       read_listed();
       listed.clear();
       read_count = 0;
-      met_any = met_any || !versions.empty();
-      return versions.empty() || visit(std::exchange(versions, {}));
+      if (!versions.empty()) is_done = !visit(std::exchange(versions, {})) || run_;
+      return !is_done;
     };
     list([&](const Key& key) {
       if (!is_root_of(key, run_)) return true;
@@ -64,25 +65,53 @@ public:
       return std::ranges::none_of(variants_of(versions), is_enough_);
     });
     end_run();
-    return met_any;
+    return is_done;
   }
 
-  RunWalker walker(const std::string& name) {
-    return [this, name](const std::string& scope, const RunVisitor& visit) {
-      const auto list = [&](const KeyVisitor& visit_key) {
-        store_.backend().list(
-            keys::of(Kind::root, scope, {name}), [&](const auto& object) { return visit_key(object.key); },
-            run_ ? 1000 : 8);
-      };
-      walk(scope, list, visit);
+  // Walks the roots that the RootList at `list_key` names, and then, if need be and if `may_list`, all the
+  // others.
+  void walk_name(const std::string& scope, const std::string& name, const std::optional<Key>& list_key,
+                 bool may_list, const RunVisitor& visit) {
+    std::set<Key> named;
+    const auto list =
+        list_key ? unless_damaged([&] { return read_document<RootList>(store_, *list_key); }) : std::nullopt;
+    for (const std::string& id : list.value_or(RootList()).roots) {
+      if (keys::is_id(id)) named.insert(RootAddress{scope, name, id}.key());
+    }
+    is_reading_a_list_ = true;
+    const bool is_done = walk(
+        scope, [&](const KeyVisitor& visit_key) { std::ranges::all_of(named, visit_key); }, visit);
+    is_reading_a_list_ = false;
+    const auto list_others = [&](const KeyVisitor& visit_key) {
+      store_.backend().list(
+          keys::of(Kind::root, scope, {name}),
+          [&](const auto& object) { return named.contains(object.key) || visit_key(object.key); },
+          run_ ? 1000 : named.size() + 8);
     };
+    if (!is_done && may_list) walk(scope, list_others, visit);
+  }
+
+  // Makes the choice, again while the roots change under it.
+  Found choose(const Wanted& wanted, const std::vector<std::string>& scopes, const RunWalker& walker) {
+    Found found;
+    with_relisting([&] {
+      found = {choose_version(wanted, scopes, walker)};
+      if (found.version) found.root = take_root(found.version->address);
+      if (found.version && !found.root) found = {};
+      return end_pass(found.has_run());
+    });
+    // Of an unsupported root only the header was understood.
+    if (found.root && !found.root->header.is_supported())
+      found.version->header = std::exchange(found.root, std::nullopt)->header;
+    return found;
   }
 
   // Empty if it is no longer committed.
   std::optional<Root> take_root(const RootAddress& address) {
-    auto root =
-        last_ && last_->address.key() == address.key() ? std::move(last_) : read_root(store_, address);
-    if (root && root->header.state == RootState::committed) return root;
+    auto root = last_ && last_->address.key() == address.key()
+                    ? std::move(last_)
+                    : read_any_root(store_, address.scope, address.key());
+    if (root && root->header.may_be_committed()) return root;
     met_absent_ = true;
     return std::nullopt;
   }
@@ -107,7 +136,7 @@ private:
       try {
         // A run's first root is nearly always the one that is wanted whole.
         const bool is_read_whole = i == 0 && damage_ == nullptr;
-        auto root = is_read_whole ? read_root_at(store_, scope, listed[i]) : std::nullopt;
+        auto root = is_read_whole ? read_any_root(store_, scope, listed[i]) : std::nullopt;
         if (!is_read_whole) headers[i] = read_root_header(store_, listed[i]);
         if (root) headers[i] = last_.emplace(*std::move(root)).header;
       } catch (const Error& error) {
@@ -119,9 +148,12 @@ private:
     for (std::size_t i = 0; i < listed.size(); ++i) {
       if (!errors[i].empty()) {
         damage_->push_back(errors[i]);
-      } else if (!headers[i]) {
+      } else if (!headers[i] && !is_reading_a_list_) {
         met_absent_ = true;
-      } else if (headers[i]->state == RootState::committed) {
+      } else if (!headers[i]) {
+        met_retired_ = true;
+        skipped_.push_back(listed[i]);
+      } else if (headers[i]->may_be_committed()) {
         versions.push_back({{scope, headers[i]->name, keys::id_of(listed[i])}, *headers[i]});
       } else {
         met_retired_ = met_retired_ || headers[i]->state == RootState::aborted;
@@ -138,6 +170,7 @@ private:
   std::optional<Root> last_;
   std::vector<Key> skipped_;
   std::vector<Key> skipped_before_;
+  bool is_reading_a_list_ = false;  // a RootList, unlike a listing, may name a removed root for a long time
   bool met_absent_ = false;
   bool met_retired_ = false;
 };
@@ -183,7 +216,7 @@ Listing list_by_name(const Store& store, const std::optional<std::string>& run,
 }  // namespace
 
 Found find_version(const Store& store, const std::string& name, const Wanted& wanted,
-                   std::vector<std::string> scopes) {
+                   std::vector<std::string> scopes, Search search) {
   if (scopes.empty()) scopes = store.readable_scopes();
   RootReader reader(store, wanted.run);
   reader.stop_reading_a_run_at([&](const StoredVersion& version) {
@@ -192,14 +225,32 @@ Found find_version(const Store& store, const std::string& name, const Wanted& wa
            (!wanted.admits || wanted.admits(version)) &&
            (version.address.scope != local_scope || writer.author == wanted.reader.author);
   });
-  Found found;
-  with_relisting([&] {
-    found = {choose_version(wanted, scopes, reader.walker(name))};
-    if (found.version) found.root = reader.take_root(found.version->address);
-    if (found.version && !found.root) found = {};
-    return reader.end_pass(found.has_run());
+  return reader.choose(wanted, scopes, [&](const std::string& scope, const RunVisitor& visit) {
+    const auto head = store.has_heads() ? std::optional(keys::of(Kind::head, scope, {name})) : std::nullopt;
+    reader.walk_name(scope, name, head, !head || search == Search::everywhere, visit);
   });
-  return found;
+}
+
+Found find_listed_version(const Store& store, const std::string& scope, const std::string& name,
+                          const Key& list_key, const Wanted& wanted) {
+  RootReader reader(store, std::nullopt);
+  return reader.choose(wanted, {scope}, [&](const std::string& /*scope*/, const RunVisitor& visit) {
+    reader.walk_name(scope, name, list_key, false, visit);
+  });
+}
+
+Found find_by_digest(const Store& store, const std::string& name, const std::string& digits) {
+  const Wanted wanted{
+      .admits = [&](const StoredVersion& version) { return version.header.digest.starts_with(digits); }};
+  // Main comes first, because another scope could make files whose digest starts with the same few digits.
+  std::vector<std::string> scopes = store.readable_scopes();
+  std::ranges::reverse(scopes);
+  for (const std::string& scope : scopes) {
+    Found found = find_listed_version(store, scope, name, digest_key(scope, name, digits), wanted);
+    if (!found.has_run()) found = find_version(store, name, wanted, {scope});
+    if (found.has_run()) return found;
+  }
+  return {};
 }
 
 Found find_previous(const Store& store, const Root& root, const Identity& reader) {
@@ -216,7 +267,9 @@ std::set<std::string> find_current_versions(const Store& store, const std::strin
   RootReader reader(store, std::nullopt);
   std::set<std::string> ids;
   with_relisting([&] {
-    ids = find_current_versions(store.scope(), reader.walker(name));
+    ids = find_current_versions(store.scope(), [&](const std::string& scope, const RunVisitor& visit) {
+      reader.walk_name(scope, name, std::nullopt, true, visit);
+    });
     return reader.end_pass(!ids.empty());
   });
   return ids;
@@ -224,9 +277,9 @@ std::set<std::string> find_current_versions(const Store& store, const std::strin
 
 void to_json(Json& json, const StoredVersion& version) {
   const RootHeader& header = version.header;
-  json = {{"name", header.name},       {"scope", version.address.scope}, {"bytes", header.bytes},
-          {"files", header.files},     {"digest", header.digest},        {"pinned", header.pinned},
-          {"expires", header.expires}, {"status", header.status()}};
+  json = {{"name", header.name},        {"scope", version.address.scope}, {"bytes", header.bytes},
+          {"files", header.files},      {"digest", header.digest},        {"pinned", header.pinned},
+          {"tags", header.tag_names()}, {"expires", header.expires},      {"status", header.status()}};
   json.update(header.writer);
   json.update(header.provenance);
 }

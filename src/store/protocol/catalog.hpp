@@ -11,13 +11,25 @@
 namespace tonnage::store {
 
 struct Found : Choice {
-  std::optional<Root> root;  // of the chosen version
+  std::optional<Root> root;  // of the chosen version, unless that is not supported
+};
+
+enum class Search {
+  everywhere,
+  heads_only,  // never lists a store that has heads, for a caller that can do without an answer
 };
 
 // Makes the choice among the store's versions of `name`. `scopes` are by default all that the store may read.
 // A damaged root throws, and is never passed over for an older one.
 Found find_version(const Store& store, const std::string& name, const Wanted& wanted,
-                   std::vector<std::string> scopes = {});
+                   std::vector<std::string> scopes = {}, Search search = Search::everywhere);
+
+// Makes the choice among the versions that the RootList at `list_key` names.
+Found find_listed_version(const Store& store, const std::string& scope, const std::string& name,
+                          const Key& list_key, const Wanted& wanted);
+
+// A version whose digest starts with `digits`, which are at least least_digest_digits in lower case.
+Found find_by_digest(const Store& store, const std::string& name, const std::string& digits);
 
 // The latest version from a run before that of `root`, or else main's.
 Found find_previous(const Store& store, const Root& root, const Identity& reader);

@@ -151,11 +151,6 @@ private:
 
 }  // namespace
 
-bool is_same_run(std::string_view root_id, std::string_view other_id) {
-  static const std::size_t length = root_id_prefix("", 0).size();
-  return root_id.substr(0, length) == other_id.substr(0, length);
-}
-
 RunWalker walk_through(std::span<const StoredVersion> versions) {
   return [versions](const std::string& scope, const RunVisitor& visit) {
     RunVersions run;

@@ -22,9 +22,6 @@ using RunVisitor = std::function<bool(const RunVersions&)>;
 // Visits the runs that have a version of the name in a scope, the newest first.
 using RunWalker = std::function<void(const std::string& scope, const RunVisitor&)>;
 
-// Whether two roots of a name are from one run.
-bool is_same_run(std::string_view root_id, std::string_view other_id);
-
 // Walks `versions`, which must be in the order of their ids within each scope, and outlive the walker.
 RunWalker walk_through(std::span<const StoredVersion> versions);
 

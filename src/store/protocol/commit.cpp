@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "store/format/document.hpp"
 #include "store/protocol/damage_notes.hpp"
+#include "store/protocol/heads.hpp"
 
 namespace tonnage::store {
 namespace {
@@ -63,7 +64,7 @@ std::optional<Root> create_pending(const Store& store, RootHeader header, const 
   const RootAddress address{store.scope(), header.name, make_root_id(header.provenance, last_write)};
   const std::string body = encode_root_body(header, tree);
   const auto created = store.backend().put_if(address.key(), bytes_of(seal(header, body)), {});
-  if (created.version && !created.in_doubt) return Root{address, header, tree, *created.version};
+  if (created.version && !created.in_doubt) return Root{address, header, tree, *created.version, header};
   best_effort([&] { store.backend().remove(address.key()); });
   return std::nullopt;
 }
@@ -79,7 +80,10 @@ CommitResult commit(const Store& store, RootHeader header, const Tree& tree, std
   for (int attempt = 0; attempt < max_protocol_attempts; ++attempt) {
     auto root = create_pending(store, header, tree, last_write++);
     if (!root) continue;
-    PackCheck check = check_packs(store, tree.packs);
+    PackCheck check;
+    store.in_parallel({[&] { check = check_packs(store, tree.packs); },
+                       [&] { add_to_head(store, root->address); },
+                       [&] { write_digest_pointer(store, root->address, root->header.digest); }});
     if (!check.lost.empty()) {
       best_effort([&] { store.backend().remove(root->address.key()); });
       return {.lost_packs = std::move(check.lost)};

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "base/thread_pool.hpp"
+#include "store/format/document.hpp"
 
 namespace tonnage::store::gc {
 namespace {
@@ -25,12 +26,13 @@ Inventory take_inventory(const Store& store) {
 
 SurveyedRoot summarise(const StoredObject& object, const Root& root) {
   SurveyedRoot surveyed{object, root.address, root.header, root.tree.packs};
+  if (!root.header.is_supported()) surveyed.header.state = RootState::unknown;
   std::vector<bool> used(surveyed.packs.size());
   for_each_chunk_range(root.tree, [&](const ChunkRange& range) {
     if (surveyed.ranges.empty() || !surveyed.ranges.back().extend_by(range)) surveyed.ranges.push_back(range);
     used[range.pack] = true;
   });
-  surveyed.is_moving = root.header.state == RootState::committed && std::ranges::count(used, false) > 0;
+  surveyed.is_moving = surveyed.header.state == RootState::committed && std::ranges::count(used, false) > 0;
   return surveyed;
 }
 
@@ -51,7 +53,7 @@ Survey survey_roots(const Store& store) {
   std::mutex mutex;
   store.in_parallel(objects.size(), [&](std::size_t i) {
     try {
-      const auto root = read_root_at(store, objects[i].scope, objects[i].key);
+      const auto root = read_any_root(store, objects[i].scope, objects[i].key);
       const std::scoped_lock lock(mutex);
       if (!root) return;
       SurveyedRoot& surveyed = survey.roots.emplace_back(summarise(objects[i], *root));
@@ -60,13 +62,13 @@ Survey survey_roots(const Store& store) {
       untrusted_ranges += surveyed.ranges.size();
       if (untrusted_ranges > most_untrusted_ranges) surveyed.ranges = std::vector<ChunkRange>();
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::damaged) throw;
+      if (!is_unreadable(error)) throw;
       if (objects[i].scope == main_scope) {
         throw error.within("cannot tell which packs are in use")
-            .with_hint("restore that object, or delete it");
+            .with_hint("{}", error.hint().empty() ? "restore that object, or delete it" : error.hint());
       }
       const std::scoped_lock lock(mutex);
-      survey.unreadable.emplace(objects[i].scope, error.what());
+      survey.unreadable.emplace(objects[i].scope, error);
     }
   });
   std::ranges::sort(survey.roots, {}, [](const SurveyedRoot& root) -> auto& { return root.object.key; });

@@ -17,7 +17,8 @@ using Inventory = std::map<Kind, std::vector<StoredObject>>;
 
 Inventory take_inventory(const Store& store);
 
-// A root without its file names, which would not all fit in memory.
+// A root without its file names, which would not all fit in memory. An unsupported root is given the state
+// `unknown`, in which the collector keeps it and all its packs as they are.
 struct SurveyedRoot {
   StoredObject object;
   RootAddress address;
@@ -32,8 +33,8 @@ struct SurveyedRoot {
 SurveyedRoot summarise(const StoredObject& object, const Root& root);
 
 struct Survey {
-  std::vector<SurveyedRoot> roots;  // in key order: by scope and name, with the latest first
-  std::multimap<std::string, std::string> unreadable;  // a message for each such root, by its untrusted scope
+  std::vector<SurveyedRoot> roots;               // in key order: by scope and name, with the latest first
+  std::multimap<std::string, Error> unreadable;  // by untrusted scope
 };
 
 // Has every root that existed throughout the call. An unreadable root of main is an error, because its

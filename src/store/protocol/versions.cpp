@@ -15,8 +15,40 @@ std::optional<Root> read_committed(const Store& store, const RootAddress& addres
   return root && root->header.state == RootState::committed ? root : std::nullopt;
 }
 
-// The latest first.
-std::vector<RootAddress> list_own_versions(const Store& store, const std::string& name) {
+void refuse_if_expiring(const Store& store, const Root& root) {
+  store.in_parallel(root.tree.packs.size(), [&](std::size_t i) {
+    const auto pack = store.backend().stat(root.tree.packs[i].key());
+    if (!pack || !pack->expires) return;
+    throw Error(ErrorKind::failed,
+                "{} cannot be pinned or tagged: the bucket's lifecycle rule deletes part of it on {}",
+                quote(root.header.name), format_timestamp_briefly(*pack->expires))
+        .with_hint(
+            "remove the rule from this prefix and let `tonnage gc` free space, or `tonnage share` a copy");
+  });
+}
+
+void forget_one(const Store& store, const RootAddress& address, Forgotten& forgotten) {
+  while (const auto root = read_committed(store, address)) {
+    if (root->header.is_protected()) return forgotten.pinned.push_back(root->header);
+    if (retire(store, *root, Retirement::forgotten)) return forgotten.dropped.push_back(root->header);
+  }
+}
+
+// For a change that the user asked for.
+void require_change(const Store& store, const RootAddress& address,
+                    const std::function<void(Root&)>& change) {
+  if (address.scope != store.scope()) {
+    throw Error(ErrorKind::usage, "that version of {} is {}'s, and this is the scope {}", quote(address.name),
+                address.scope, store.scope())
+        .with_hint("pass --scope {}, with credentials that may write to it", address.scope);
+  }
+  if (!change_version(store, address, change))
+    throw Error(ErrorKind::not_found, "that version of {} has just been removed", quote(address.name));
+}
+
+}  // namespace
+
+std::vector<RootAddress> list_own_roots(const Store& store, const std::string& name) {
   std::vector<RootAddress> addresses;
   const std::string prefix = keys::of(Kind::root, store.scope(), {name});
   for (const Key& key : list_keys(store, prefix)) {
@@ -26,43 +58,16 @@ std::vector<RootAddress> list_own_versions(const Store& store, const std::string
   return addresses;
 }
 
-void refuse_if_expiring(const Store& store, const Root& root) {
-  store.in_parallel(root.tree.packs.size(), [&](std::size_t i) {
-    const auto pack = store.backend().stat(root.tree.packs[i].key());
-    if (!pack || !pack->expires) return;
-    throw Error(ErrorKind::failed,
-                "{} cannot be pinned: the bucket's lifecycle rule deletes part of it on {}",
-                quote(root.header.name), format_timestamp_briefly(*pack->expires))
-        .with_hint(
-            "remove the rule from this prefix and let `tonnage gc` free space, or `tonnage share` a copy");
-  });
-}
-
-void forget_one(const Store& store, const RootAddress& address, Forgotten& forgotten) {
-  while (const auto root = read_committed(store, address)) {
-    if (root->header.pinned) return forgotten.pinned.push_back(root->header);
-    if (retire(store, *root, Retirement::forgotten)) return forgotten.dropped.push_back(root->header);
-  }
-}
-
-// Calls `change` on the root as it stands, and again if another swap comes first.
-void change_version(const Store& store, const RootAddress& address,
+bool change_version(const Store& store, const RootAddress& address,
                     const std::function<void(Root&)>& change) {
-  if (address.scope != store.scope()) {
-    throw Error(ErrorKind::usage, "that version of {} is {}'s, and this is the scope {}", quote(address.name),
-                address.scope, store.scope())
-        .with_hint("pass --scope {}, with credentials that may write to it", address.scope);
-  }
   while (auto root = read_committed(store, address)) {
     Root changed = *root;
     change(changed);
     if (Json(changed.header) == Json(root->header) || swap_root(store, *root, changed.header, changed.tree))
-      return;
+      return true;
   }
-  throw Error(ErrorKind::not_found, "that version of {} has just been removed", quote(address.name));
+  return false;
 }
-
-}  // namespace
 
 bool retire(const Store& store, Root root, Retirement why) {
   RootHeader header = root.header;
@@ -71,28 +76,35 @@ bool retire(const Store& store, Root root, Retirement why) {
   return swap_root(store, root, header, {.packs = root.tree.packs});
 }
 
-void set_pinned(const Store& store, const StoredVersion& version, bool pinned) {
-  change_version(store, version.address, [&](Root& root) {
-    if (pinned) refuse_if_expiring(store, root);
-    root.header.pinned = pinned;
+void protect_version(const Store& store, const RootAddress& address,
+                     const std::function<void(RootHeader&)>& protect) {
+  require_change(store, address, [&](Root& root) {
+    refuse_if_expiring(store, root);
+    protect(root.header);
   });
 }
 
+void set_pinned(const Store& store, const StoredVersion& version, bool pinned) {
+  if (pinned)
+    return protect_version(store, version.address, [](RootHeader& header) { header.pinned = true; });
+  require_change(store, version.address, [](Root& root) { root.header.pinned = false; });
+}
+
 void accept_version(const Store& store, const StoredVersion& version) {
-  change_version(store, version.address, [](Root& root) { root.header.failed_budget.clear(); });
+  require_change(store, version.address, [](Root& root) { root.header.failed_budget.clear(); });
 }
 
 Forgotten forget(const Store& store, const std::string& name, const std::optional<std::string>& run) {
   Forgotten forgotten;
   // Listed before the latest is looked up, so that a version which is pushed meanwhile is not in the list.
-  const std::vector<RootAddress> addresses = list_own_versions(store, name);
+  const std::vector<RootAddress> addresses = list_own_roots(store, name);
   const bool spares_current = run && store.scope() == main_scope;
   const std::set<std::string> current =
       spares_current ? find_current_versions(store, name) : std::set<std::string>();
   // All were still pending, and any may be the latest by now.
   if (spares_current && current.empty()) return forgotten;
   for (const RootAddress& address : addresses) {
-    if (run && address.id.find(root_id_run_mark(*run)) == std::string::npos) continue;
+    if (run && !is_root_of_run(address.id, *run)) continue;
     forgotten.kept_as_latest = forgotten.kept_as_latest || current.contains(address.id);
     // One that sorts before the latest was still pending, and may be the latest by now.
     if (spares_current && (current.contains(address.id) || address.id < *current.begin())) continue;
@@ -111,7 +123,7 @@ void heal_versions(const Store& store, const std::string& name, const Tree& good
                    const std::set<std::string>& bad_pack_ids) {
   std::map<chunk::Digest, const Entry*> good_files;
   for (const Entry& entry : good.entries) good_files.emplace(entry.digest, &entry);
-  const std::vector<RootAddress> addresses = list_own_versions(store, name);
+  const std::vector<RootAddress> addresses = list_own_roots(store, name);
   // A push must not grow dearer with the store for as long as some damage stays unmended.
   constexpr std::size_t most_versions = 100;
   store.in_parallel(std::min(addresses.size(), most_versions), [&](std::size_t i) {

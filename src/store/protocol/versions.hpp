@@ -11,6 +11,18 @@
 
 namespace tonnage::store {
 
+// The addresses of the name's roots in the store's own scope, the latest first.
+std::vector<RootAddress> list_own_roots(const Store& store, const std::string& name);
+
+// Lets `change` edit the root as it stands, and again if another swap comes first. Returns false if the
+// version is gone.
+bool change_version(const Store& store, const RootAddress& address, const std::function<void(Root&)>& change);
+
+// The same, to pin or tag a version of the store's own scope. Throws if it is gone, or if a lifecycle rule
+// will delete it.
+void protect_version(const Store& store, const RootAddress& address,
+                     const std::function<void(RootHeader&)>& protect);
+
 enum class Retirement { expired, forgotten };
 
 // Turns the root into a tombstone that keeps only its list of packs, which the collector may then delete
@@ -25,13 +37,13 @@ void accept_version(const Store& store, const StoredVersion& version);
 
 struct Forgotten {
   std::vector<RootHeader> dropped;
-  std::vector<RootHeader> pinned;
+  std::vector<RootHeader> pinned;  // or tagged
   bool kept_as_latest = false;
   std::size_t unreadable_dropped = 0;
 };
 
 // Drops a run's versions in the store's own scope, except main's latest and newest good ones.
-// With no run, drops every version, even one whose root is damaged. Pinned ones always stay.
+// With no run, drops every version, even one whose root is damaged. Pinned and tagged ones always stay.
 Forgotten forget(const Store& store, const std::string& name, const std::optional<std::string>& run);
 
 // Mends the last hundred versions of `name` in the store's own scope that use bad packs, where `good` has the

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "store/format/document.hpp"
+#include "store/protocol/heads.hpp"
 #include "store/protocol/sweep.hpp"
 #include "store/protocol/versions.hpp"
 #include "store/upkeep/damage_reports.hpp"
@@ -26,13 +27,14 @@ Seconds choose_tombstone_life(const Store& store) {
 
 class Collection {
 public:
-  Collection(const Store& store, const Retention& retention, Mode mode)
+  Collection(Store& store, const Retention& retention, Mode mode)
       : store_(store),
         retention_(retention),
         acting_(mode == Mode::collect),
         sweeper_(store, acting_ ? choose_tombstone_life(store) : Seconds(0)) {}
 
   Collected run(const ProgressHandler& on_progress) && {
+    if (acting_) prepare_for_writing(store_);
     if (acting_) sweeper_.settle_lists(retention_.grace);
     inventory_ = take_inventory(store_);
     for (const auto& [kind, objects] : inventory_) {
@@ -40,15 +42,21 @@ public:
     }
     Survey survey = survey_roots(store_);
     roots_ = std::move(survey.roots);
-    for (const auto& [scope, problem] : survey.unreadable) {
+    for (const auto& [scope, error] : survey.unreadable) {
       // There is no telling which packs that root needs, should it be restored.
-      if (!is_short_lived(scope)) frozen_scopes_.insert(scope);
+      const bool is_ignored = is_short_lived(scope) && error.kind() == ErrorKind::damaged;
+      if (!is_ignored) frozen_scopes_.insert(scope);
       result_.warnings.push_back(
           fmt::format("{}: {}",
-                      is_short_lived(scope) ? "ignoring an untrusted root"
-                                            : "its scope's packs stay until this root is restored or deleted",
-                      problem));
+                      is_ignored ? "ignoring an untrusted root"
+                                 : "its scope's packs stay until this root is restored or deleted",
+                      error.what()));
     }
+    if (const auto count = std::ranges::count(roots_, RootState::unknown,
+                                              [](const auto& root) { return root.header.state; });
+        count > 0)
+      result_.warnings.push_back(
+          fmt::format("keeping {} that only a later tonnage can judge", count_of(count, "root")));
 
     retire_expired();
     if (acting_) cancel_stale_moves();
@@ -185,6 +193,8 @@ private:
     store_.in_parallel(acting_ ? leftovers.size() : 0,
                        [&](std::size_t i) { store_.backend().remove(leftovers[i].key); });
 
+    if (acting_ && store_.has_heads()) repair_lookups(store_, inventory_, roots_, leftovers);
+
     const auto count_and_clear = [this](const backend::ObjectInfo& abandoned) {
       result_.bytes_before += abandoned.size;
       if (!is_older_than(abandoned.modified, retention_.grace)) return false;
@@ -197,7 +207,7 @@ private:
     }
   }
 
-  const Store& store_;
+  Store& store_;
   const Retention& retention_;
   const bool acting_;
   const Sweeper sweeper_;
@@ -211,8 +221,8 @@ private:
 
 }  // namespace
 
-Collected collect(const Store& store, const Retention& retention, Mode mode,
-                  const ProgressHandler& on_progress) {
+Collected collect(Store store, const Retention& retention, Mode mode, const ProgressHandler& on_progress) {
+  store = store.as_scope(std::string(main_scope));
   return Collection(store, retention, mode).run(on_progress);
 }
 

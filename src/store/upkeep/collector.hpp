@@ -41,8 +41,8 @@ struct Collected {
 
 enum class Mode { collect, dry_run };
 
-// Refuses a store that does not honour conditional writes. A dry run writes nothing.
-Collected collect(const Store& store, const Retention& retention, Mode mode,
-                  const ProgressHandler& on_progress);
+// Refuses a store that does not honour conditional writes. It migrates one of format 1. A dry run
+// writes nothing.
+Collected collect(Store store, const Retention& retention, Mode mode, const ProgressHandler& on_progress);
 
 }  // namespace tonnage::store::gc

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "store/format/document.hpp"
+#include "store/protocol/heads.hpp"
 #include "store/protocol/sweep.hpp"
 
 namespace tonnage::store::gc {
@@ -94,8 +95,13 @@ std::vector<StoredObject> find_leftovers(const Store& store, Inventory& inventor
                                          const std::set<Key>& deleted_packs, const Retention& retention) {
   std::set<Key> live_roots;
   std::set<Key> dead_roots;
-  for (const SurveyedRoot& root : roots)
-    (root.header.state == RootState::aborted ? dead_roots : live_roots).insert(root.object.key);
+  std::set<Key> live_digest_pointers;
+  for (const SurveyedRoot& root : roots) {
+    const bool is_dead = root.header.state == RootState::aborted;
+    (is_dead ? dead_roots : live_roots).insert(root.object.key);
+    if (!is_dead)
+      live_digest_pointers.insert(digest_key(root.address.scope, root.header.name, root.header.digest));
+  }
   // A noted pack that is missing is still in use, and one that is unused may still be there to be found.
   std::set<std::string> live_pack_ids;
   for (const Key& pack : packs_in_use(roots)) live_pack_ids.insert(keys::id_of(pack));
@@ -112,6 +118,8 @@ std::vector<StoredObject> find_leftovers(const Store& store, Inventory& inventor
   LeftoverFinder finder(store, retention);
   finder.add(inventory[Kind::hint], is_stale);
   finder.add(inventory[Kind::cache_entry], is_stale);
+  finder.add(inventory[Kind::digest],
+             [&](const StoredObject& object) { return !live_digest_pointers.contains(object.key); });
   finder.add(inventory[Kind::damage_note],
              [&](const StoredObject& object) { return !live_pack_ids.contains(keys::id_of(object.key)); });
   // Another collector may be in the middle of its probe.
@@ -134,6 +142,41 @@ std::vector<StoredObject> find_leftovers(const Store& store, Inventory& inventor
   });
   finder.add_old_runs(inventory, roots);
   return std::move(finder).found();
+}
+
+void repair_lookups(const Store& store, Inventory& inventory, const std::vector<SurveyedRoot>& roots,
+                    const std::vector<StoredObject>& removed) {
+  std::set<Key> gone;
+  for (const StoredObject& object : removed) gone.insert(object.key);
+  std::set<Key> pointers;
+  for (const StoredObject& pointer : inventory[Kind::digest]) pointers.insert(pointer.key);
+  std::map<std::pair<std::string, std::string>, std::vector<const SurveyedRoot*>> by_scope_and_name;
+  for (const StoredObject& head : inventory[Kind::head]) by_scope_and_name[{head.scope, head.name}];
+  for (const SurveyedRoot& root : roots)
+    by_scope_and_name[{root.object.scope, root.object.name}].push_back(&root);
+
+  const std::vector names(by_scope_and_name.begin(), by_scope_and_name.end());
+  store.in_parallel(names.size(), [&](std::size_t i) {
+    const auto& [scope, name] = names[i].first;
+    const auto read_list = [&](const Key& key) {
+      return unless_damaged([&] { return read_document<RootList>(store, key); });
+    };
+    std::vector<std::string> ids;
+    bool has_lost_a_root = false;
+    std::map<Key, const SurveyedRoot*> newest_by_pointer;
+    for (const SurveyedRoot* root : names[i].second) {
+      if (!gone.contains(root->object.key)) ids.push_back(root->address.id);
+      has_lost_a_root = has_lost_a_root || root->header.state == RootState::aborted;
+      if (root->header.state == RootState::committed)
+        newest_by_pointer.emplace(digest_key(scope, root->header.name, root->header.digest), root);
+    }
+    if (read_list(keys::of(Kind::head, scope) + name) != make_head(ids))
+      refresh_head(store.as_scope(scope), name);
+    for (const auto& [key, root] : newest_by_pointer) {
+      if (!pointers.contains(key) || (has_lost_a_root && read_list(key) != RootList{{root->address.id}}))
+        write_digest_pointer(store, root->address, root->header.digest);
+    }
+  });
 }
 
 }  // namespace tonnage::store::gc

@@ -43,7 +43,7 @@ private:
 
   [[nodiscard]] bool is_retained(const SurveyedRoot& root) const {
     const bool is_current = current_.contains(root.address.id);
-    if (root.header.pinned || (is_current && scope_ == main_scope)) return true;
+    if (root.header.is_protected() || (is_current && scope_ == main_scope)) return true;
     const Timestamp made = time_made(root);
     if (is_past_untrusted_age(scope_, made, retention_)) return false;
     if (!retention_.age && !retention_.last) return true;

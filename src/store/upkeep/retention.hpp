@@ -27,8 +27,8 @@ bool is_short_lived(const std::string& scope);
 // Whether `untrusted_age`, stated or implied, has passed for something of this scope.
 bool is_past_untrusted_age(const std::string& scope, Timestamp made, const Retention& retention);
 
-// Those of `roots` to retire: expired versions, and pending roots past the grace. Pinned versions and
-// main's latest and newest good ones always stay.
+// Those of `roots` to retire: expired versions, and pending roots past the grace. Pinned and tagged versions,
+// and main's latest and newest good ones always stay.
 std::vector<const SurveyedRoot*> find_expired(const std::vector<SurveyedRoot>& roots,
                                               const std::vector<StoredObject>& listed_run_starts,
                                               const Retention& retention);

@@ -39,7 +39,7 @@ std::vector<ReadChunk> read_held_chunks(const Store& store, const PackUse& pack,
     // The pack is absent if another collector has rewritten it first.
     std::ignore = read_pack_chunks(store, pack.ref, pack.table, wanted, keep);
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::damaged) throw;
+    if (!is_unreadable(error)) throw;
     if (pack.is_victim) chunks.clear();  // it has to stay, so copies would only be duplicates
   }
   return chunks;

@@ -29,7 +29,11 @@ RewritePlan::RewritePlan(const Store& store, const std::vector<SurveyedRoot>& ro
   }
   read_tables(store, committed);
   for (PackUse* pack : in_order_) pack->damaged = damaged.contains(pack->ref.key());
-  for (const SurveyedRoot* root : committed) mark_used(*root);
+  for (const SurveyedRoot& root : roots) {
+    if (root.header.state == RootState::committed) mark_used(root);
+    if (root.header.state != RootState::unknown) continue;
+    for (const PackRef& pack : root.packs) immovable_.insert(pack.key());
+  }
   choose_holders();
   choose_victims(forgotten, frozen_scopes);
 }
@@ -88,7 +92,7 @@ void RewritePlan::choose_victims(const std::set<Key>& forgotten, const std::set<
     return share_of(*pack, pack->needed_bytes + pack_footer_size);
   });
   for (PackUse* pack : by_waste) {
-    if (frozen_scopes.contains(pack->ref.scope)) continue;
+    if (frozen_scopes.contains(pack->ref.scope) || immovable_.contains(pack->ref.key())) continue;
     const bool holds_forgotten = forgotten.contains(pack->ref.key()) && !is_wholly_used(pack->ref.key());
     const bool is_worth_it = is_wasteful && 100 * waste > target_waste_percent * total;
     pack->is_victim = pack->damaged ? pack->needed_bytes == 0 : holds_forgotten || is_worth_it;

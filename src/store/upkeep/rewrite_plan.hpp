@@ -36,6 +36,7 @@ private:
   void choose_victims(const std::set<Key>& forgotten, const std::set<std::string>& frozen_scopes);
 
   std::map<Key, PackUse> packs_;
+  std::set<Key> immovable_;  // the packs of unsupported roots
   Holders holders_;
   std::vector<PackUse*> in_order_;
   std::vector<PackUse*> victims_;

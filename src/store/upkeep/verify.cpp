@@ -13,6 +13,7 @@ namespace {
 struct CheckedPack {
   PackTable table;
   std::string problem;                              // with the whole pack
+  std::optional<Error> unsupported;                 // it has a chunk of a later version
   std::map<std::uint32_t, std::string> bad_chunks;  // by index
 
   [[nodiscard]] bool is_sound() const { return problem.empty() && bad_chunks.empty(); }
@@ -50,8 +51,9 @@ CheckedPack check_pack(const Store& store, const PackRef& pack, Depth depth) {
     if (!table || (depth == Depth::full && !check_chunks(store, pack, checked)))
       checked.problem = pack.key() + " is missing";
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::damaged) throw;
-    checked.problem = error.what();
+    if (!is_unreadable(error)) throw;
+    if (error.kind() == ErrorKind::damaged) checked.problem = error.what();
+    if (error.kind() == ErrorKind::unsupported) checked.unsupported = error;
   }
   if (!checked.problem.empty()) note_damaged_pack(store, pack.key());
   return checked;
@@ -102,6 +104,7 @@ private:
     std::vector<PackTable> tables;
     for (const CheckedPack* pack : packs) {
       if (!pack->problem.empty()) return pack->problem;
+      if (pack->unsupported) throw Error(*pack->unsupported);
       tables.push_back(pack->table);
     }
     const Contents contents(tree, std::move(tables));
@@ -134,8 +137,12 @@ Verified verify(const Store& store, const std::vector<StoredVersion>& artifacts,
   Verifier verifier(store, depth);
   Verified verified{.versions = artifacts.size()};
   for (const StoredVersion& artifact : artifacts) {
-    if (std::string problem = verifier.find_problem(artifact.address); !problem.empty()) {
-      verified.damaged.push_back({artifact, std::move(problem)});
+    try {
+      if (std::string problem = verifier.find_problem(artifact.address); !problem.empty())
+        verified.damaged.push_back({artifact, std::move(problem)});
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::unsupported) throw;
+      verified.unsupported.push_back({artifact, error.what()});
     }
     on_progress(done += artifact.header.bytes, total);
   }

@@ -13,14 +13,15 @@ enum class Depth {
   full,   // also every chunk, read once however many versions share it
 };
 
-struct DamagedArtifact {
+struct VersionProblem {
   StoredVersion artifact;
   std::string problem;
 };
 
 struct Verified {
   std::size_t versions = 0;
-  std::vector<DamagedArtifact> damaged;
+  std::vector<VersionProblem> damaged;
+  std::vector<VersionProblem> unsupported;  // these could not be checked
 };
 
 // Reads every byte of a pack, and leaves a note in the store's scope if it is damaged or missing.

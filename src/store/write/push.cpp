@@ -75,7 +75,8 @@ std::vector<std::vector<PackRef>> find_earlier_packs(const Store& store, const R
       return;
     }
     const auto root = unless_damaged([&] {
-      const Found found = find_version(store, header.name, {.reader = header.writer}, {scopes[i]});
+      const Found found =
+          find_version(store, header.name, {.reader = header.writer}, {scopes[i]}, Search::heads_only);
       return found.root || !found.has_run() ? found.root : read_root(store, found.variants.front().address);
     });
     if (root) sources[i] = root->tree.packs;

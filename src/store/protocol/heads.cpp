@@ -1,0 +1,98 @@
+#include "store/protocol/heads.hpp"
+
+#include "base/text.hpp"
+#include "store/format/document.hpp"
+
+namespace tonnage::store {
+namespace {
+
+// A head is cut between two runs, because a read chooses among all the versions of a run.
+void add_root_id(RootList& head, const std::string& id) {
+  const auto is_covered = [&](const std::string& one) { return head.floor.empty() || one < head.floor; };
+  if (!is_covered(id) || contains(head.roots, id)) return;
+  head.roots.insert(std::ranges::lower_bound(head.roots, id), id);
+  if (head.roots.size() <= max_roots_in_head) return;
+  head.floor = run_part_of(head.roots.back());
+  std::erase_if(head.roots, std::not_fn(is_covered));
+}
+
+std::string roots_prefix(const Store& store, const std::string& name_segment) {
+  return keys::of(Kind::root, store.scope()) + name_segment + "/";
+}
+
+// One more than a head holds, which shows where to cut it.
+std::vector<std::string> list_newest_ids(const Store& store, const std::string& name_segment) {
+  std::vector<std::string> ids;
+  const auto collect = [&](const backend::ObjectInfo& object) {
+    if (keys::is_id(keys::id_of(object.key))) ids.push_back(keys::id_of(object.key));
+    return ids.size() <= max_roots_in_head;
+  };
+  store.backend().list(roots_prefix(store, name_segment), collect, max_roots_in_head + 1);
+  return ids;
+}
+
+// A reader lists the roots of a name that has no head, so this may stop at any point.
+void create_heads(const Store& store) {
+  std::set<std::string> listed;
+  for (const Key& root : list_keys(store, keys::of(Kind::root, store.scope()))) {
+    if (const auto parsed = keys::parse(root)) listed.insert(parsed->name);
+  }
+  const std::vector<std::string> names(listed.begin(), listed.end());
+  store.in_parallel(names.size(), [&](std::size_t i) { refresh_head(store, names[i]); });
+}
+
+}  // namespace
+
+void prepare_for_writing(Store& store) {
+  best_effort([&] { store.backend().create_folder(std::string(keys::deletion_lists)); });
+  // A policy may well keep the other scopes from writing the marker.
+  if (store.scope() != main_scope) return best_effort([&] { store.write_marker(); });
+  if (store.write_marker() && store.has_heads()) create_heads(store);
+}
+
+RootList make_head(const std::vector<std::string>& ids) {
+  RootList head;
+  for (const std::string& id : ids) add_root_id(head, id);
+  return head;
+}
+
+void add_to_head(const Store& store, const RootAddress& root) {
+  const Key key = keys::of(Kind::head, root.scope, {root.name});
+  // A store that had format 1 when it was opened may have been migrated since.
+  if (!store.has_heads() && (store.format() == format_version || !store.backend().stat(key))) return;
+  update_document<RootList>(store, key, [&](RootList& head) {
+    if (head == RootList()) head = make_head(list_newest_ids(store, keys::segment(root.name)));
+    add_root_id(head, root.id);
+  });
+}
+
+void refresh_head(const Store& store, const std::string& name_segment) {
+  const Key key = keys::of(Kind::head, store.scope()) + name_segment;
+  if (list_newest_ids(store, name_segment).empty()) {
+    store.backend().remove(key);
+    // A writer may have added a root meanwhile.
+    if (list_newest_ids(store, name_segment).empty()) return;
+  }
+  update_document<RootList>(store, key, [&](RootList& head) {
+    // The listing has to follow the read, so that it has every root that the head has.
+    const RootList old = std::exchange(head, make_head(list_newest_ids(store, name_segment)));
+    for (const std::string& id : old.roots) {
+      if (!contains(head.roots, id) && keys::is_id(id) &&
+          store.backend().stat(roots_prefix(store, name_segment) + id))
+        add_root_id(head, id);
+    }
+  });
+}
+
+Key digest_key(const std::string& scope, const std::string& name, std::string_view digest) {
+  return keys::of(Kind::digest, scope, {name, digest.substr(0, least_digest_digits)});
+}
+
+void write_digest_pointer(const Store& store, const RootAddress& root, std::string_view digest) {
+  best_effort([&] {
+    write_document(store, digest_key(root.scope, root.name, digest), RootList{{root.id}},
+                   backend::Durability::optional);
+  });
+}
+
+}  // namespace tonnage::store
