@@ -1,4 +1,4 @@
-"""The commands that the README, docs/ and the examples' READMEs show.
+"""The commands that the README, CONTRIBUTING.md, docs/ and the examples' READMEs show.
 
 A page's `sh` blocks, and the `$ ` lines of its other blocks, are run in order in a sample project. A block
 that cannot run there says why, in a comment on the line above it:
@@ -8,6 +8,7 @@ that cannot run there says why, in a comment on the line above it:
     <!-- builds or tests the project -->            so it cannot run inside the tests
 
 A line that starts with `scripts/dev` carries that last mark by itself. Only its task's name is checked.
+A `console` block shows output too, and test_tutorial.py runs it instead.
 """
 
 import re
@@ -19,7 +20,7 @@ from functools import cache
 import pytest
 from support.binary import REPOSITORY, Tonnage
 from support.data import write
-from support.pages import BLOCKS, PAGES
+from support.pages import BLOCKS, FENCE, PAGES
 from support.projects import github, write_config
 
 # All that a block finds on its PATH, so that one which lacks its mark cannot install or download anything.
@@ -45,7 +46,9 @@ def script_of(block):
 
 
 SHOWN = [block for block in BLOCKS if commands_of(block)]
-TO_RUN = [block for block in SHOWN if not block.mark and script_of(block).strip()]
+TO_RUN = [
+    block for block in SHOWN if not block.mark and block.language != "console" and script_of(block).strip()
+]
 
 
 @pytest.fixture
@@ -126,3 +129,20 @@ def test_every_command_and_option_that_a_page_names_exists(page):
             assert re.search(rf"{option}(?![\w-])", common + help_of(Tonnage.program, command)[1]), option
     tasks = {task for names in help_of(REPOSITORY / "scripts/dev")[0] for task in names.split(", ")}
     assert set(re.findall(r"scripts/dev ([a-z]+)", code)) <= tasks
+
+
+def anchors_of(path):
+    """Returns the ids that GitHub gives to a page's headings."""
+    prose = FENCE.sub("", path.read_text())
+    headings = re.findall(r"^#+ (.*)", prose, re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, "ARCHITECTURE.md", "CHANGELOG.md"])
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    source = REPOSITORY / page
+    for link in re.findall(r"\]\((?!https://)([^)\s]+)\)", FENCE.sub("", source.read_text())):
+        path, _, anchor = link.partition("#")
+        target = source.parent / path if path else source
+        assert target.exists(), link
+        assert not anchor or anchor in anchors_of(target), link

@@ -8,7 +8,7 @@ from support.binary import REPOSITORY
 
 PAGES = sorted(
     str(path.relative_to(REPOSITORY))
-    for pattern in ("README.md", "docs/**/*.md", "examples/**/README.md")
+    for pattern in ("README.md", "CONTRIBUTING.md", "docs/**/*.md", "examples/**/README.md")
     for path in REPOSITORY.glob(pattern)
 )
 FENCE = re.compile(
@@ -23,6 +23,7 @@ class Block:
     language: str
     mark: str  # the HTML comment above it
     text: str
+    lead_in: str  # the paragraph above it
 
     def __str__(self):
         return f"{self.page}:{self.line}"
@@ -37,6 +38,7 @@ def blocks_of(page):
             found["language"],
             found["mark"] or "",
             textwrap.dedent(found["text"]),
+            text[: found.start()].rstrip().rpartition("\n\n")[2],
         )
         for found in FENCE.finditer(text)
     ]
