@@ -2,7 +2,7 @@
 
 #include <re2/re2.h>
 
-#include "backend/directory/directory_backend.hpp"
+#include "backend/directory_backend.hpp"
 #include "backend/s3/s3_backend.hpp"
 #include "base/error.hpp"
 #include "base/secrets.hpp"
@@ -18,7 +18,7 @@ std::unique_ptr<Backend> open(const std::string& location) {
     throw Error(ErrorKind::usage, "{} is not a store: it holds a password", quote(scheme + "***@" + rest))
         .with_hint("write s3://BUCKET/PREFIX, and set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
   }
-  if (location.starts_with("s3://")) return open_bucket(location);
+  if (location.starts_with("s3://")) return s3::open_bucket(location);
   // A mistyped URL must not become a local directory that the runner then throws away.
   if (location.find(":/") != std::string::npos || to_lower(location).starts_with("s3:")) {
     throw Error(ErrorKind::usage, "{} is not a store", quote(location))

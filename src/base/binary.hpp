@@ -17,7 +17,7 @@ public:
 
   void bytes(Bytes data) { written_.append(text_of(data)); }
 
-  // Preceded by its length.
+  // Writes the length, then the text.
   void text(std::string_view value) {
     number(static_cast<std::uint32_t>(value.size()));
     written_.append(value);

@@ -43,15 +43,15 @@ void store_unaligned(Integer value, std::uint8_t* to) {
   std::memcpy(to, &value, sizeof value);
 }
 
-// Whether all bytes are equal, at the speed of the C library's vector code.
+// Returns whether all bytes are equal. It uses memcmp, which the C library vectorises.
 inline bool is_constant(Bytes bytes) {
   return bytes.empty() || std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0;
 }
 
-// Lower-case hexadecimal.
+// Formats `bytes` as lower-case hexadecimal.
 std::string hex(Bytes bytes);
 
-// `byte_count` bytes of system randomness, in hexadecimal.
+// Returns `byte_count` bytes of system randomness, in hexadecimal.
 std::string random_hex(std::size_t byte_count);
 
 }  // namespace tonnage

@@ -15,11 +15,11 @@ namespace {
 
 struct SecretShape {
   std::string_view description;
-  std::string_view clues;    // every match holds one of these, in some case
-  std::string_view pattern;  // its one group is the secret
+  std::string_view keywords;  // comma-separated; every match contains one, ignoring case
+  std::string_view pattern;   // its one group is the secret
 };
 
-// Each starts a word. A file that holds one is refused, so each must be far too specific to occur by chance.
+// These match at the start of a word. A file with a match is refused, so none may match by chance.
 constexpr auto credential_shapes = std::to_array<SecretShape>({
     {"a Hugging Face token", "hf_,api_org_", R"(((?:hf|api_org)_[A-Za-z0-9]{30,}))"},
     {"a GitHub token", "ghp_,gho_,ghu_,ghs_,ghr_,github_pat_",
@@ -45,7 +45,7 @@ constexpr auto sensitive_shapes = std::to_array<SecretShape>({
     {"a JSON web token", "eyj", R"(\b(eyJ[A-Za-z0-9]{8,}\.eyJ[\w-]{8,}(?:\.[\w-]*)?))"},
     {"a temporary AWS key", "asia", R"(\b(ASIA[A-Z0-9]{16})\b)"},
     {"a password in a URL", "@",
-     R"(://[^\s/:@]*:([^\s/]+|\d*[^\s/:\d][^\s:]*)@)"},  // with a /, unless it is a port
+     R"(://[^\s/:@]*:([^\s/]+|\d*[^\s/:\d][^\s:]*)@)"},  // it may hold a /, unless that follows a port
     {"a token in a URL", "@", R"(://([\w-]{20,})@)"},
     {"a signed URL", "=",
      R"((?i:(?:[?&;]|\\u0026)(?:x-(?:amz|goog)-(?:signature|credential|security-token)|signature|sig|)"
@@ -66,7 +66,7 @@ constexpr auto sensitive_shapes = std::to_array<SecretShape>({
     {"a request to mask", "add-mask", R"((?:::add-mask::|##\[add-mask\])([^\r\n]+))"},
 });
 
-// Such as hf_DistilBertForSequenceClassification. A real token has 34 random letters after its prefix.
+// Recognises names such as hf_DistilBertForSequenceClassification. A real token has 34 letters after hf_.
 bool is_identifier(std::string_view word) {
   if (!word.starts_with("hf_") || word.size() == 37) return false;
   static const RE2 camel_case(R"(hf_[a-z]*(?:[A-Z]{0,5}\d*[A-Z][a-z]{2,}){3,}[A-Z\d]*)");
@@ -76,19 +76,19 @@ bool is_identifier(std::string_view word) {
 // All shapes are one expression, so a text is read once.
 class ShapeSearch {
 public:
-  // Returns whether to go on.
+  // A visitor returns false to stop the scan.
   using Visitor = std::function<bool(const SecretShape&, const ShapeMatch&)>;
 
   explicit ShapeSearch(std::span<const SecretShape> more_shapes)
       : shapes_(credential_shapes.begin(), credential_shapes.end()) {
     shapes_.insert(shapes_.end(), more_shapes.begin(), more_shapes.end());
     for (const SecretShape& shape : shapes_)
-      std::ranges::copy(split(shape.clues, ','), std::back_inserter(clues_));
+      std::ranges::copy(split(shape.keywords, ','), std::back_inserter(keywords_));
   }
 
   void scan(std::string_view text, const Visitor& visit) const {
     // Compiling the expression would be a third of a quick command's time, and few messages need it.
-    if (text.size() < 1024 && !has_clue(text)) return;
+    if (text.size() < 1024 && !has_keyword(text)) return;
     std::call_once(compiled_, [this] { regex_.emplace(combined_pattern(), RE2::Latin1); });
     std::vector<re2::StringPiece> groups(1 + shapes_.size());
     const auto view = [](re2::StringPiece piece) { return std::string_view(piece.data(), piece.size()); };
@@ -103,9 +103,10 @@ public:
   }
 
 private:
-  [[nodiscard]] bool has_clue(std::string_view text) const {
+  [[nodiscard]] bool has_keyword(std::string_view text) const {
     const std::string lowered = to_lower(text);
-    return std::ranges::any_of(clues_, [&](auto clue) { return lowered.find(clue) != std::string::npos; });
+    return std::ranges::any_of(keywords_,
+                               [&](auto keyword) { return lowered.find(keyword) != std::string::npos; });
   }
 
   [[nodiscard]] std::string combined_pattern() const {
@@ -118,7 +119,7 @@ private:
     return pattern;
   }
 
-  std::vector<std::string_view> clues_;
+  std::vector<std::string_view> keywords_;
   std::vector<SecretShape> shapes_;
   mutable std::once_flag compiled_;
   mutable std::optional<RE2> regex_;
@@ -159,7 +160,7 @@ bool is_secret_word(std::string_view word) {
          std::ranges::any_of(split(endings, ','), [&](auto ending) { return word.ends_with(ending); });
 }
 
-// Machine learning has tokens, keys and passes of its own, which the word before tells apart.
+// Recognises names such as eos_token and forward_pass, in which the word before shows that it is no secret.
 bool is_ordinary_use(std::string_view before, std::string_view word) {
   if (word == "token") {
     return is_one_of(
@@ -176,11 +177,11 @@ bool is_ordinary_use(std::string_view before, std::string_view word) {
 }  // namespace
 
 bool is_secret_variable(std::string_view name, std::string_view value) {
-  // A name that ends so says where a secret is or how it is used, and does not hold one.
+  // A name that ends in one of these says where a secret is or how it is used, and does not hold one.
   constexpr std::string_view settings =
       "file,path,dir,url,uri,sock,host,user,name,type,dtype,mode,method,format,length,limit,count,size,ids";
   const std::string lowered = to_lower(name);
-  // Everything under the SECRET_ prefix is one, whatever it holds.
+  // A variable that starts with SECRET_ is a secret, whatever it holds.
   if (lowered.starts_with("secret_") || lowered.ends_with("connection_string")) return true;
   if (lowered == "pwd" || lowered.ends_with("token_id") || lowered.ends_with("cache_key") ||
       lowered.ends_with("public_key"))
@@ -200,7 +201,7 @@ bool is_secret_variable(std::string_view name, std::string_view value) {
 }
 
 bool is_credential_variable(std::string_view name, std::string_view value) {
-  // A test server's key is often a plain word, which any vocabulary holds.
+  // A test server's key is often a short, plain word, which a tokenizer's vocabulary would contain too.
   constexpr std::size_t shortest = 16;
   return value.size() >= shortest &&
          is_one_of(
@@ -213,7 +214,7 @@ bool is_credential_variable(std::string_view name, std::string_view value) {
 
 std::vector<std::string_view> find_url_passwords(std::string_view text) {
   constexpr std::string_view mark = "://";
-  // A lone user such as "ubuntu" is no token.
+  // A user name as short as "ubuntu" is not a token.
   constexpr std::size_t shortest_token = 20;
   std::vector<std::string_view> found;
   const auto read_login = [&](std::string_view login) {

@@ -8,24 +8,24 @@
 
 namespace tonnage {
 
-// Whether a variable is likely to hold a secret, as HF_TOKEN and DB_PASSWORD are and EOS_TOKEN is not.
+// Returns whether a variable is likely to hold a secret, as HF_TOKEN is and EOS_TOKEN is not.
 bool is_secret_variable(std::string_view name, std::string_view value);
 
-// Whether it certainly holds one, because a well-known service reads its credential from there.
+// Returns whether a variable certainly holds a secret, because a well-known service reads it as one.
 bool is_credential_variable(std::string_view name, std::string_view value);
 
-// The password, and the user if that is long enough to be a token, in each scheme://user:password@host of
-// `text`. Where it is unclear which @ ends a password, each likely reading is given.
+// Finds the password of each scheme://user:password@host in `text`, and the user if that is long enough to be
+// a token. Where it is unclear which @ ends a password, each likely reading is returned.
 std::vector<std::string_view> find_url_passwords(std::string_view text);
 
-// Both are views of the text that was searched.
+// Both members are views of the text that was searched.
 struct ShapeMatch {
   std::string_view secret;
   std::string_view with_context;  // such as the whole header, where the secret is its value
 };
 
-// Tokens with known prefixes, private keys, and the secret parts of signed URLs, authorization headers and
-// connection strings, in order. Whether a word is one never depends on a later word.
+// Finds, in order, tokens with known prefixes, private keys, and the secret parts of signed URLs, headers and
+// connection strings. Whether a word matches never depends on a later word.
 std::vector<ShapeMatch> find_secret_shapes(std::string_view text);
 
 // Names the first shape in `text` that can hardly be anything but a credential, such as "a GitHub token".

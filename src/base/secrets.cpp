@@ -17,10 +17,10 @@ namespace {
 // Masking "1" or "true" would garble logs and hide nothing.
 constexpr std::size_t shortest_secret = 6;
 
-// A word that goes on for longer is shown before it ends, so that output without spaces cannot fill memory.
+// A longer word is shown before it ends, so that output without spaces cannot fill memory.
 constexpr std::size_t longest_held_word = 8 * kib;
 
-// A shape's first words, such as "Authorization: Bearer", fit in this.
+// This many bytes of earlier output are kept, to match a shape's start such as "Authorization: Bearer".
 constexpr std::size_t shape_context = 256;
 
 struct Secrets {
@@ -37,13 +37,13 @@ Secrets& secrets() {
 }
 
 template <typename Spell>
-std::string respell(std::string_view value, const Spell& spell) {
+std::string replace_bytes(std::string_view value, const Spell& spell) {
   std::string spelled;
   for (const unsigned char c : value) spelled += spell(c).value_or(std::string(1, static_cast<char>(c)));
   return spelled;
 }
 
-std::set<std::string> spellings_of(std::string_view value) {
+std::set<std::string> escaped_forms(std::string_view value) {
   using Spelled = std::optional<std::string>;
   const auto escaping = [](std::string_view special) {
     return [special](unsigned char c) {
@@ -61,11 +61,11 @@ std::set<std::string> spellings_of(std::string_view value) {
   };
   const std::string json = dump(value);
   return {std::string(value),
-          respell(value, in_single_quotes),                      // set -x
-          respell(value, in_dollar_quotes),                      // set -x, and Python's repr
-          respell(value, escaping("\\\"$`")),                    // declare -x
-          respell(value, escaping(" !\"$&'()*,;<>?[\\]^`{|}")),  // printf %q
-          respell(value, in_a_url),
+          replace_bytes(value, in_single_quotes),                      // set -x
+          replace_bytes(value, in_dollar_quotes),                      // set -x, and Python's repr
+          replace_bytes(value, escaping("\\\"$`")),                    // declare -x
+          replace_bytes(value, escaping(" !\"$&'()*,;<>?[\\]^`{|}")),  // printf %q
+          replace_bytes(value, in_a_url),
           json.substr(1, json.size() - 2)};
 }
 
@@ -87,7 +87,7 @@ void register_secret(std::string_view value) {
   const std::scoped_lock lock(secrets().mutex);
   for (const std::string_view line : split(value, '\n')) {
     if (trim(line).size() < shortest_secret) continue;
-    for (const std::string& spelling : spellings_of(trim(line))) {
+    for (const std::string& spelling : escaped_forms(trim(line))) {
       if (secrets().masked.insert(spelling).second) secrets().masked_search.add(spelling);
     }
   }
@@ -98,7 +98,7 @@ void register_credential(std::string_view value, const std::string& description)
   if (trim(value).size() < shortest_secret) return;
   const std::scoped_lock lock(secrets().mutex);
   // Only the whole value counts, because one line of a key file may well be harmless.
-  for (const std::string& spelling : spellings_of(trim(value))) {
+  for (const std::string& spelling : escaped_forms(trim(value))) {
     if (secrets().credential_descriptions.emplace(spelling, description).second)
       secrets().credential_search.add(spelling);
   }
@@ -150,7 +150,7 @@ std::string SecretMasker::advance(std::string_view piece, bool is_last) {
     for (const auto& [secret, with_context] : find_secret_shapes(window_)) {
       const std::size_t begin = secret.data() - window_.data();
       spans.push_back({begin, begin + secret.size()});
-      // A shape that may go on, as a private key does on its next line, has to be seen from its start.
+      // Keep the whole of a match that may continue, as a private key does on its next line.
       if (spans.back().end > context_start && with_context.size() < 2 * longest_held_word)
         context_start = std::min<std::size_t>(context_start, with_context.data() - window_.data());
     }

@@ -12,7 +12,7 @@ namespace tonnage {
 // be secret are ignored.
 void register_secret(std::string_view value);
 
-// The same, for a value that is certainly a secret, so that find_credential reports it too.
+// Registers a value that is certainly a secret, so that it is masked and find_credential reports it.
 void register_credential(std::string_view value, const std::string& description);
 
 // Registers the variable's value if its name marks it as a secret, and any password in a URL that it holds.
@@ -21,7 +21,7 @@ void register_variable(std::string_view name, std::string_view value);
 // Describes a registered or well-known credential in `text`, without quoting it.
 std::optional<std::string> find_credential(std::string_view text);
 
-// `text` with each registered secret, and each part that has a secret's shape, replaced by "***".
+// Replaces each registered secret, and each part of `text` that has a secret's shape, by "***".
 std::string mask_secrets(std::string_view text);
 
 enum class Masking {
@@ -37,7 +37,7 @@ public:
   // Returns what can be shown so far. An ending that may be the start of a secret is held back.
   [[nodiscard]] std::string feed(std::string_view piece) { return advance(piece, false); }
 
-  // Returns the rest, after which the masker starts afresh.
+  // Returns everything that was held back, and resets the masker.
   [[nodiscard]] std::string finish(std::string_view last_piece = "");
 
 private:
@@ -46,7 +46,7 @@ private:
   Masking masking_;
   std::string window_;         // the end of the stream so far
   std::size_t shown_ = 0;      // how much of the window has been returned, and remains only as context
-  bool ends_in_mask_ = false;  // so a secret that goes on needs no second mask
+  bool ends_in_mask_ = false;  // a secret that continues then needs no second mask
 };
 
 }  // namespace tonnage

@@ -27,7 +27,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-std::string spell_out(std::string_view bytes) {
+std::string hex_escape(std::string_view bytes) {
   return fmt::format("\\x{:02x}", fmt::join(bytes_of(bytes), "\\x"));
 }
 
@@ -116,23 +116,23 @@ std::string printable(std::string_view text) {
       const char* const start = at;
       const char32_t code = utf8::unchecked::next(at);
       const std::string_view character(start, at);
-      shown += code < 0x20 || (code >= 0x7f && code < 0xa0) ? spell_out(character) : character;
+      shown += code < 0x20 || (code >= 0x7f && code < 0xa0) ? hex_escape(character) : character;
     }
-    if (at != text.end()) shown += spell_out({at++, 1});
+    if (at != text.end()) shown += hex_escape({at++, 1});
   }
   return shown;
 }
 
-std::string defuse_commands(std::string_view text) {
-  std::string defused(text);
-  if (text.find("::") == std::string_view::npos && text.find("##") == std::string_view::npos) return defused;
+std::string escape_ci_commands(std::string_view text) {
+  std::string escaped(text);
+  if (text.find("::") == std::string_view::npos && text.find("##") == std::string_view::npos) return escaped;
   // GitHub skips any kind of space before `::`. It finds its older `##[` anywhere in a line, as Azure
   // Pipelines and TeamCity do their own forms.
   static const RE2 colons(R"(((?:^|[\r\n])[^\r\n!-~]*)::)", RE2::Latin1);
   static const RE2 bracket(R"((##(?:vso|teamcity)?)\[)", RE2::Latin1);
-  RE2::GlobalReplace(&defused, colons, R"(\1\\x3a:)");
-  RE2::GlobalReplace(&defused, bracket, R"(\1\\x5b)");
-  return defused;
+  RE2::GlobalReplace(&escaped, colons, R"(\1\\x3a:)");
+  RE2::GlobalReplace(&escaped, bracket, R"(\1\\x5b)");
+  return escaped;
 }
 
 std::string quote(std::string_view text) {
@@ -153,7 +153,7 @@ std::optional<std::string> nearest(std::string_view typed, const std::vector<std
   std::size_t best_distance = std::max<std::size_t>(2, typed.size() / 3) + 1;
   for (const std::string& candidate : candidates) {
     const std::string lowered = to_lower(candidate);
-    // A name without its owner, or a model without its config, is as good a clue as a small slip.
+    // A name without its owner, or a model without its config, counts as a near miss.
     const bool partial = lowered.ends_with("/" + wanted) || lowered.starts_with(wanted + "/");
     const std::size_t distance = partial ? 2 : edit_distance(wanted, lowered);
     if (distance < best_distance) std::tie(best, best_distance) = std::tie(candidate, distance);

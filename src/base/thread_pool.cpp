@@ -24,7 +24,7 @@ ThreadPool::~ThreadPool() {
 void ThreadPool::enqueue(std::packaged_task<void()> task) {
   std::unique_lock lock(mutex_);
   if (queue_.size() >= idle_threads_ && threads_.size() < max_threads_) {
-    // A thread that could not be stored would be joined here, while it waits for the lock.
+    // Reserve first: if push_back threw, it would join the new thread, which waits for this lock.
     threads_.reserve(max_threads_);
     if (auto thread = try_start_thread([this] { work(); })) threads_.push_back(*std::move(thread));
   }

@@ -15,7 +15,7 @@
 
 namespace tonnage {
 
-// Empty when the system has no more threads to give.
+// Returns nothing when the system cannot start another thread.
 std::optional<std::jthread> try_start_thread(std::function<void()> body);
 
 // Destruction drops the tasks that have not started and waits for the rest. So declare a pool after

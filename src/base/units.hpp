@@ -13,7 +13,7 @@ namespace tonnage {
 using Seconds = std::chrono::duration<double>;
 using Timestamp = std::chrono::sys_time<std::chrono::microseconds>;
 
-// "90s", "1h30m", "20 minutes", "0.5s". A bare number is refused with ErrorKind::usage.
+// Reads "90s", "1h30m", "20 minutes" or "0.5s". A bare number is refused with ErrorKind::usage.
 Seconds parse_duration(std::string_view text);
 
 // "2GB" is decimal and "48GiB" is binary. A bare number or "2G" is refused with ErrorKind::usage.
@@ -24,16 +24,16 @@ std::string format_size(std::uint64_t bytes);
 
 Timestamp now();
 
-// RFC 3339 in UTC, to the microsecond.
+// Formats a time as RFC 3339 in UTC, to the microsecond.
 std::string format_timestamp(Timestamp time);
 
-// To the second.
+// Formats a time as RFC 3339 in UTC, to the second.
 std::string format_timestamp_briefly(Timestamp time);
 
 // Reads RFC 3339, such as "2027-01-02T03:04:05.678+01:00". A time without a zone is in UTC.
 std::optional<Timestamp> parse_timestamp(std::string_view text);
 
-// Hears how far a transfer has come, in bytes of its files. It is called often, and from any thread.
+// Receives the progress of a transfer, in bytes of its files. It is called often, and from any thread.
 using ProgressHandler = std::function<void(std::uint64_t done, std::uint64_t total)>;
 
 class Stopwatch {

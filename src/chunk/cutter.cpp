@@ -9,11 +9,11 @@
 namespace tonnage::chunk {
 namespace {
 
-// How far to either side of an offset the bytes decide whether it is a peak.
+// Whether an offset is a peak depends on this many bytes to either side of it.
 constexpr std::uint64_t peak_context = peak_reach + scored_bytes;
 
-// The offsets that outscore all within `peak_reach` before them, and that none as near after them
-// outscores. Offsets too near an end of `data` to tell are left out.
+// Finds the offsets that score higher than all within `peak_reach` before them, and at least as high as all
+// within it after them. Offsets too near an end of `data` to decide are left out.
 std::vector<std::uint64_t> find_peaks(Bytes data) {
   if (data.size() < 2 * peak_context) return {};
   struct Scored {

@@ -11,7 +11,7 @@
 
 namespace tonnage::chunk {
 
-// Recorded in every root. Any change to where cuts fall needs a new one.
+// Every root records this version. Any change to where cuts fall needs a new one.
 inline constexpr int cutter_version = 2;
 
 inline constexpr std::uint64_t peak_reach = 32 * kib;
@@ -23,7 +23,7 @@ inline constexpr std::uint64_t grid_clearance = 96 * kib;
 
 inline constexpr std::uint64_t max_chunk_size = 2 * grid_clearance + grid_step;
 
-// Half-open, in bytes from the start of a file.
+// A half-open range of offsets in a file.
 struct Span {
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
@@ -32,11 +32,11 @@ struct Span {
   bool operator==(const Span&) const = default;
 };
 
-// The bytes that it takes to cut `part`: at most `max_context_overhead` more than the part itself.
+// Returns the bytes needed to cut `part`, which are at most `max_context_overhead` more than the part.
 Span context_of(Span part, std::uint64_t file_size);
 inline constexpr std::uint64_t max_context_overhead = 2 * (peak_reach + 8) + grid_clearance + max_chunk_size;
 
-// The chunks that begin within `part`. `context` holds the bytes of context_of(part, file_size).
+// Returns the chunks that begin within `part`. `context` holds the bytes of context_of(part, file_size).
 // `cut_points` ascend, and what lies between two is cut as if it were a file of its own.
 std::vector<Span> cut(Span part, std::uint64_t file_size, Bytes context,
                       std::span<const std::uint64_t> cut_points = {});

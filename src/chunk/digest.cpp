@@ -6,7 +6,7 @@ namespace tonnage::chunk {
 
 namespace {
 
-// BLAKE3 notes the CPU's features on first use, without a lock. This is that use, before any thread starts.
+// BLAKE3 detects the CPU's features on first use, without a lock, so use it before any thread starts.
 [[maybe_unused]] const Digest first_digest = digest_of({});
 
 }  // namespace

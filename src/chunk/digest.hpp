@@ -26,7 +26,7 @@ struct DigestHash {
 
 Digest digest_of(Bytes bytes);
 
-// Zeros are not hashed, and have the digest `Digest{}`.
+// A chunk of zeros is not hashed, and has the digest `Digest{}`.
 inline Digest digest_of_chunk(Bytes bytes) {
   return bytes[0] == 0 && is_constant(bytes) ? Digest{} : digest_of(bytes);
 }

@@ -12,10 +12,10 @@ inline constexpr std::size_t scored_bytes = 8;
 inline constexpr std::uint32_t first_multiplier = 0x9e3779b1;
 inline constexpr std::uint32_t second_multiplier = 0x85ebca6b;
 
-// Reached by one offset in 4,096, and not by zeros.
+// One offset in 4,096 reaches this score. Zeros never do.
 inline constexpr std::int32_t high_score = std::numeric_limits<std::int32_t>::max() - (1 << 20) + 1;
 
-// Two 32-bit multiplications, because AVX2 and NEON have no 64-bit one.
+// The score uses two 32-bit multiplications, because AVX2 and NEON have no 64-bit one.
 inline std::int32_t score_at(const std::uint8_t* bytes) {
   return static_cast<std::int32_t>(load_unaligned<std::uint32_t>(bytes) * first_multiplier +
                                    load_unaligned<std::uint32_t>(bytes + 4) * second_multiplier);

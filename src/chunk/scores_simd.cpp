@@ -12,7 +12,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Words = hn::ScalableTag<std::uint32_t>;
 using Scores = hn::RebindToSigned<Words>;
 
-// The scores of offsets 0, 4, 8 and so on.
+// Returns the scores of offsets 0, 4, 8 and so on.
 HWY_INLINE hn::Vec<Scores> score_every_fourth(const std::uint8_t* bytes) {
   const Words d;
   const auto first = hn::LoadU(d, reinterpret_cast<const std::uint32_t*>(bytes));

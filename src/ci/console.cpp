@@ -21,7 +21,7 @@ enum class Cursor { at_line_start, in_output, in_progress_line };
 class Console final : public Observer {
 public:
   void say(std::string_view message) override {
-    write(defuse_commands(mask_secrets(message)) + "\n", Cursor::at_line_start);
+    write(escape_ci_commands(mask_secrets(message)) + "\n", Cursor::at_line_start);
   }
 
   void warn(std::string_view message) override { say(labelled("warning", yellow, message)); }
@@ -32,7 +32,7 @@ public:
 
   void annotate(const Annotation& annotation) override {
     const std::scoped_lock lock(mutex_);
-    if (!fence_ || ++annotation_counts_[annotation.severity] > most_annotations) return;
+    if (!fence_ || ++annotation_counts_[annotation.severity] > max_annotations) return;
     end_output();
     put(workflow_command(
             {annotation.severity, mask_secrets(annotation.title), mask_secrets(annotation.message)}),
@@ -123,7 +123,7 @@ private:
       in_github_actions() ? std::optional(CommandFence(random_hex(16))) : std::nullopt;
   std::mutex mutex_;
   Cursor cursor_ = Cursor::at_line_start;
-  std::string unfinished_line_;  // held back under a fence, which has to see a line whole
+  std::string unfinished_line_;  // held back because the fence must see a whole line
   std::map<Severity, std::size_t> annotation_counts_;
 };
 

@@ -6,7 +6,6 @@
 
 namespace tonnage::ci {
 
-// The process's one console.
 Observer& console();
 
 }  // namespace tonnage::ci

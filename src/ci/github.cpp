@@ -10,7 +10,7 @@
 namespace tonnage::ci {
 namespace {
 
-// At most `most_bytes` of `text`, with line ends and the `special` characters percent-encoded.
+// Returns at most `most_bytes` of `text`, with line ends and the `special` characters percent-encoded.
 std::string encode_for_command(std::string_view text, std::size_t most_bytes, std::string_view special) {
   std::vector<std::string> lines;
   for (const std::string_view line : split(text, '\n')) lines.push_back(printable(line));
@@ -76,7 +76,7 @@ void append_step_summary(const std::function<std::string(std::size_t)>& markdown
   const auto path = step_summary_file();
   if (!path) return;
   const std::uint64_t used = os::info(*path).value_or(os::FileInfo{}).size;
-  // A blank line keeps it out of a paragraph or table that is already there.
+  // A blank line keeps the summary out of a paragraph or table that is already there.
   const std::string separator = used > 0 ? "\n\n" : "";
   const std::string markdown = markdown_within(largest - std::min(largest, used + separator.size()));
   if (markdown.empty()) throw Error(ErrorKind::failed, "the step summary is already full");

@@ -1,17 +1,29 @@
 #include "ci/job.hpp"
 
 #include <algorithm>
+#include <map>
+
+#include <fmt/format.h>
 
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "os/environment.hpp"
-#include "os/file.hpp"
+#include "os/process.hpp"
 
 namespace tonnage::ci {
 namespace {
 
 std::string variable(const std::string& name) {
   return os::env(name).value_or("");
+}
+
+// Returns the number in a variable, or `otherwise` when it is unset. Throws ErrorKind::usage for other text.
+std::uint32_t count_from_env(const std::string& name, std::uint32_t otherwise) {
+  const auto text = os::env(name);
+  const auto count = text ? parse_unsigned(*text) : otherwise;
+  if (!count || *count >= UINT32_MAX)
+    throw Error(ErrorKind::usage, "{} is {}, not a count", name, quote(*text));
+  return *count;
 }
 
 struct Trigger {
@@ -35,7 +47,7 @@ std::string after_prefix(const std::string& text, std::string_view prefix) {
   return text.starts_with(prefix) ? text.substr(prefix.size()) : "";
 }
 
-// The webhook that started the workflow. A job in a container may not have it.
+// The payload of the webhook that started the workflow. A job in a container may not have it.
 class GitHubEvent {
 public:
   GitHubEvent() {
@@ -55,7 +67,7 @@ private:
 
 Job github_job() {
   const GitHubEvent event;
-  Job job{os::env("GITHUB_RUN_ID"), count_in("GITHUB_RUN_ATTEMPT", 1), variable("GITHUB_SHA"),
+  Job job{os::env("GITHUB_RUN_ID"), count_from_env("GITHUB_RUN_ATTEMPT", 1), variable("GITHUB_SHA"),
           variable("GITHUB_REF")};
   Trigger trigger{.pull_request = event.at("/pull_request/number"),
                   .tag = after_prefix(job.ref, "refs/tags/"),
@@ -65,12 +77,12 @@ Job github_job() {
                   .trusted_events = "push,schedule,workflow_dispatch,repository_dispatch"};
   if (trigger.pull_request.empty())
     trigger.pull_request = split(after_prefix(job.ref, "refs/pull/"), '/').front();
-  // A schedule always runs on the default branch, and its payload does not name that.
+  // A schedule always runs on the default branch, which its payload does not name.
   if (trigger.default_branch.empty())
     trigger.default_branch = trigger.event == "schedule" ? trigger.branch : "main";
   job.scope = scope_of(trigger);
   job.actor = variable("GITHUB_ACTOR");
-  // GITHUB_SHA is a merge commit that nobody can look up later.
+  // For a pull request, GITHUB_SHA is a merge commit that nobody can look up later.
   if (const std::string head = event.at("/pull_request/head/sha"); !head.empty()) job.commit = head;
   job.is_fork = !trigger.pull_request.empty() && (event.at("/pull_request/head/repo/full_name") !=
                                                       event.at("/pull_request/base/repo/full_name") ||
@@ -78,7 +90,7 @@ Job github_job() {
   return job;
 }
 
-// GitLab does not count a job's retries. The last write wins among them.
+// GitLab does not number a job's retries, so the job's name and id are recorded to order them.
 Job gitlab_job() {
   const std::string merge_request = variable("CI_MERGE_REQUEST_IID");
   const std::string pull_request =
@@ -106,7 +118,7 @@ Job buildkite_job() {
   const std::string commit = variable("BUILDKITE_COMMIT");
   const std::string source_repository = variable("BUILDKITE_PULL_REQUEST_REPO");
   return {.run = os::env("BUILDKITE_BUILD_ID"),
-          .attempt = count_in("BUILDKITE_RETRY_COUNT", 0) + 1,
+          .attempt = count_from_env("BUILDKITE_RETRY_COUNT", 0) + 1,
           .commit = commit == "HEAD" ? "" : commit,
           .ref = variable("BUILDKITE_BRANCH"),
           .actor = variable("BUILDKITE_BUILD_CREATOR"),
@@ -130,21 +142,116 @@ Job provider_job() {
   return {};
 }
 
-}  // namespace
+// The indices that a scheduler gives its parallel jobs.
+struct JobIndices {
+  std::uint64_t count;
+  std::uint64_t first = 0;
+  std::uint64_t step = 1;
+};
 
-std::uint32_t count_in(const std::string& name, std::uint32_t otherwise) {
-  const auto text = os::env(name);
-  const auto count = text ? parse_unsigned(*text) : otherwise;
-  if (!count || *count >= UINT32_MAX)
-    throw Error(ErrorKind::usage, "{} is {}, not a count", name, quote(*text));
-  return *count;
+std::uint32_t required_count(const std::string& name) {
+  if (!os::env(name)) throw Error(ErrorKind::usage, "--shard auto needs {}, which is not set", name);
+  return count_from_env(name, 0);
 }
+
+// A Slurm array may start anywhere and have a stride, as in --array=10-40:10. A list such as 1,2,7 is
+// refused, because a task is not told its position in it.
+JobIndices slurm_indices() {
+  JobIndices indices{required_count("SLURM_ARRAY_TASK_COUNT"), required_count("SLURM_ARRAY_TASK_MIN")};
+  const std::uint64_t last = required_count("SLURM_ARRAY_TASK_MAX");
+  indices.step = std::max(count_from_env("SLURM_ARRAY_TASK_STEP", 1), 1U);
+  if (indices.first + (indices.count - 1) * indices.step == last) return indices;
+  throw Error(ErrorKind::usage, "the {} tasks of this Slurm array, from {} to {}, are not a range",
+              indices.count, indices.first, last)
+      .with_hint("submit a range, such as --array=1-{}, or give each task its --shard I/N", indices.count);
+}
+
+JobIndices kubernetes_indices() {
+  if (os::env("TONNAGE_SHARDS")) return {required_count("TONNAGE_SHARDS")};
+  throw Error(ErrorKind::usage, "Kubernetes does not tell a pod how many completions its Job has")
+      .with_hint("set TONNAGE_SHARDS to the Job's `completions`");
+}
+
+// The key is the variable that holds a job's own index.
+const std::map<std::string, JobIndices (*)()>& schedulers() {
+  static const std::map<std::string, JobIndices (*)()> table = {
+      {"BUILDKITE_PARALLEL_JOB", [] { return JobIndices{required_count("BUILDKITE_PARALLEL_JOB_COUNT")}; }},
+      {"CI_NODE_INDEX", [] { return JobIndices{.count = required_count("CI_NODE_TOTAL"), .first = 1}; }},
+      {"JOB_COMPLETION_INDEX", kubernetes_indices},
+      {"SLURM_ARRAY_TASK_ID", slurm_indices},
+  };
+  return table;
+}
+
+// Exactly one scheduler must be active: when one starts another, nothing tells which should divide the cells.
+std::string index_variable() {
+  std::vector<std::string> known;
+  std::vector<std::string> set;
+  for (const auto& [name, indices] : schedulers()) {
+    known.push_back(name);
+    if (os::env(name)) set.push_back(name);
+  }
+  if (set.size() == 1) return set.front();
+  if (set.empty()) {
+    throw Error(ErrorKind::usage, "--shard auto found no parallel job: none of {} is set",
+                fmt::join(known, ", "))
+        .with_hint("write --shard I/N, or leave it out to run every cell");
+  }
+  throw Error(ErrorKind::usage, "--shard auto cannot choose between {}", fmt::join(set, " and "))
+      .with_hint("unset the outer scheduler's variable, or write --shard I/N");
+}
+
+}  // namespace
 
 Job detect_job() {
   Job job = provider_job();
-  job.attempt = count_in("TONNAGE_ATTEMPT", job.attempt);
+  job.attempt = count_from_env("TONNAGE_ATTEMPT", job.attempt);
   job.commit = os::env("TONNAGE_COMMIT").value_or(job.commit);
   return job;
+}
+
+std::string detect_shard() {
+  const std::string name = index_variable();
+  const std::uint64_t index = required_count(name);
+  const auto [count, first, step] = schedulers().at(name)();
+  if (index < first || (index - first) % step != 0 || (index - first) / step >= count) {
+    throw Error(ErrorKind::usage, "{} is {}, which is not among {} counted from {}", name, index,
+                count_of(count, "job"), first);
+  }
+  return fmt::format("{}/{}", (index - first) / step + 1, count);
+}
+
+Checkout describe_checkout(const os::Path& directory) {
+  // Look for a repository first, because starting Git costs as much as the rest of `tonnage time`.
+  os::Path above = std::filesystem::absolute(directory);
+  while (above.has_relative_path() && !os::info(above / ".git")) above = above.parent_path();
+  if (!os::info(above / ".git")) return {};
+
+  const os::Command git{.arguments = {"git", "rev-parse", "HEAD", "--symbolic-full-name", "HEAD"},
+                        .directory = directory,
+                        .separate_streams = true,
+                        .timeout = Seconds(5)};
+  std::string output;
+  const auto collect = [&](os::Stream stream, std::string_view text) {
+    output += stream == os::Stream::out ? text : "";
+  };
+  if (!os::run(git, collect).succeeded()) return {};
+  const auto lines = split(trim(output), '\n');
+  return {std::string(lines.front()), std::string(lines.back() == "HEAD" ? "" : lines.back())};
+}
+
+os::Path place_in_repository(const os::Path& file) {
+  os::Path whole =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(file).parent_path()) / file.filename();
+  for (os::Path top = whole; top.has_relative_path();) {
+    top = top.parent_path();
+    const auto git = os::info(top / ".git");
+    // Two submodules may each have a file at the same place, so a submodule counts as part of its parent.
+    const bool is_submodule = git && git->type == os::FileType::regular &&
+                              os::read_file(top / ".git").value_or("").find("/modules/") != std::string::npos;
+    if (git && !is_submodule) return whole.lexically_relative(top);
+  }
+  return whole;
 }
 
 }  // namespace tonnage::ci

@@ -1,4 +1,4 @@
-// Hears what the work below the command line has to tell, so that this work need not know who is listening.
+// Receives the messages of the layers below the command line, so that they need not know how these are shown.
 // Safe to call from many threads.
 #pragma once
 
@@ -16,16 +16,16 @@ public:
   virtual void warn(std::string_view message) = 0;
   virtual void report_error(std::string_view message, std::string_view hint = "") = 0;
 
-  // A failure or warning that deserves a place on the CI's page for the run.
+  // Reports a failure or warning on the CI's page for the run.
   virtual void annotate(const Annotation& annotation) = 0;
 
-  // A cell's output, already masked. It may fold the log and name a secret to mask, and do nothing else.
+  // Shows a cell's output, already masked. Its only live workflow commands fold the log or mask a secret.
   virtual void relay(std::string_view output) = 0;
 
-  // A timed command's output, already masked. Its workflow commands stay live.
+  // Shows a timed command's output, already masked. All its workflow commands stay live.
   virtual void pass_through(std::string_view output) = 0;
 
-  // The transfer that `label` names lasts as long as the returned handler does.
+  // Shows the progress of the transfer `label` for as long as the returned handler exists.
   [[nodiscard]] virtual ProgressHandler track(std::string label) = 0;
 };
 

@@ -125,11 +125,11 @@ int run_program(std::vector<std::string> arguments) {
   if (options.json) {
     Json object = {{"version", json_version}, {"exit_code", reply.exit_code}};
     for (auto& [key, value] : reply.json.items()) object[key] = std::move(value);
-    reply.text = report::inert_json(object) + "\n";
+    reply.text = report::escape_json(object) + "\n";
   }
   // A reader such as `head` may leave early, but a full disk must not pass for a complete result.
   const bool is_written =
-      os::write_stream(os::Stream::out, defuse_commands(reply.text)) && os::flush_stream(os::Stream::out);
+      os::write_stream(os::Stream::out, escape_ci_commands(reply.text)) && os::flush_stream(os::Stream::out);
   if (!is_written && errno != EPIPE) {
     const Error error = os::system_error("write to", "standard output");
     ci::console().report_error(error.what());

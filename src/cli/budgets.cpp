@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "cli/command.hpp"
-#include "gate/budget.hpp"
+#include "gate/gate.hpp"
 #include "ledger/lookup.hpp"
 #include "report/escaping.hpp"
 #include "runner/judge.hpp"
@@ -31,7 +31,7 @@ Suggestion suggest_budget(const std::vector<ledger::Sample>& baseline, const mat
 
 // JSON's strings are YAML's too.
 std::string override_line(const ledger::Series& series, const Suggestion& budget) {
-  const auto text = [](const std::string& value) { return report::inert_json(value); };
+  const auto text = [](const std::string& value) { return report::escape_json(value); };
   std::vector<std::string> metrics;
   metrics.reserve(budget.metrics.size());
   for (const auto& [name, limit] : budget.metrics)
@@ -79,10 +79,10 @@ public:
       const matrix::Buffer own = buffer_of(session, series);
       const Suggestion budget =
           suggest_budget(baseline, {percent_.value_or(own.percent), floor_.empty() ? own.at_least : floor});
-      const std::string end = baseline.size() >= gate::least_samples || series.accepted != Timestamp()
+      const std::string end = baseline.size() >= gate::min_samples || series.accepted != Timestamp()
                                   ? "\n"
                                   : fmt::format("  # from {}; `auto` waits for {}\n",
-                                                count_of(baseline.size(), "sample"), gate::least_samples);
+                                                count_of(baseline.size(), "sample"), gate::min_samples);
       if (series.model.empty()) {
         comments += time_command_line(series, budget) + end;
       } else {

@@ -25,7 +25,7 @@ public:
     const auto before = open_subject(session, before_, {}, inspect::StoredSizes::skip);
     const auto after = open_subject(session, after_, {}, inspect::StoredSizes::skip);
     const inspect::Difference difference = compare(*before, *after, lone_names);
-    Reply reply{report::inert_lines(as_text(difference, all_ ? SIZE_MAX : usual_list_length))};
+    Reply reply{report::escape_lines(as_text(difference, all_ ? SIZE_MAX : usual_list_length))};
     if (session.options().json) reply.json = difference;
     reply.json.update(session.received());
     if (check_ && !difference.files.empty()) reply.exit_code = static_cast<int>(ErrorKind::failed);

@@ -24,7 +24,7 @@ public:
     const inspect::Inspection inspection =
         describe(*subject, no_sharing_ ? inspect::Sharing() : sharing_of(session, *subject));
     Reply reply{
-        report::inert_lines(report::inspection_text(inspection, all_ ? SIZE_MAX : usual_list_length))};
+        report::escape_lines(report::inspection_text(inspection, all_ ? SIZE_MAX : usual_list_length))};
     if (session.options().json) reply.json = inspection;
     reply.json.update(session.received());
     return reply;

@@ -3,7 +3,7 @@
 #include "cli/command.hpp"
 #include "ledger/lookup.hpp"
 #include "ledger/runs.hpp"
-#include "os/glob.hpp"
+#include "os/directory.hpp"
 #include "report/table.hpp"
 #include "store/protocol/catalog.hpp"
 

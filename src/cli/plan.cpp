@@ -4,7 +4,7 @@
 #include "ci/console.hpp"
 #include "cli/command.hpp"
 #include "ledger/lookup.hpp"
-#include "matrix/shards.hpp"
+#include "matrix/cells.hpp"
 #include "report/escaping.hpp"
 #include "report/table.hpp"
 #include "runner/context.hpp"
@@ -182,7 +182,7 @@ public:
       ci::console().warn(fmt::format(
           "GitHub runs at most {0} jobs in a matrix; group the cells with --max-jobs {0}", most_jobs));
     }
-    return {.text = report::inert_json(github) + "\n"};
+    return {.text = report::escape_json(github) + "\n"};
   }
 
 private:

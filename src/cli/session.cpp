@@ -2,8 +2,8 @@
 
 #include "base/secrets.hpp"
 #include "base/text.hpp"
-#include "ci/checkout.hpp"
 #include "ci/console.hpp"
+#include "ci/job.hpp"
 #include "os/environment.hpp"
 #include "os/machine.hpp"
 #include "store/local/credential_check.hpp"

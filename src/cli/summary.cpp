@@ -1,10 +1,9 @@
+#include "report/summary.hpp"
+
 #include "base/text.hpp"
 #include "ci/console.hpp"
 #include "cli/reporting_command.hpp"
-#include "report/annotations.hpp"
-#include "report/benchmark_v3.hpp"
-#include "report/junit.hpp"
-#include "report/markdown.hpp"
+#include "report/summary.hpp"
 #include "share/place.hpp"
 
 namespace tonnage::cli {

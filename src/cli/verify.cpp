@@ -4,7 +4,7 @@
 #include "ci/console.hpp"
 #include "cli/command.hpp"
 #include "ledger/lookup.hpp"
-#include "os/glob.hpp"
+#include "os/directory.hpp"
 #include "report/table.hpp"
 
 namespace tonnage::cli {

@@ -30,7 +30,7 @@ HWY_INLINE hn::Mask<Symbols> mask_of(std::uint64_t bits) {
   return hn::LoadMaskBits(Symbols(), reinterpret_cast<const std::uint8_t*>(&bits));
 }
 
-// For each 8-bit mask, the byte that each of eight outputs takes. 0x80 gives a zero.
+// For each 8-bit mask, this gives the input byte that each of eight outputs takes. 0x80 gives a zero.
 using Shuffles = std::array<std::array<std::uint8_t, 8>, 256>;
 
 consteval Shuffles make_shuffles(bool expanding) {
@@ -86,7 +86,7 @@ HWY_INLINE std::size_t compress_64(const std::uint8_t* from, std::uint64_t mask,
   return count;
 }
 
-// The reverse, with zeros where `mask` is clear. Reads up to 8 bytes past those that it counts.
+// Reverses compress_64, with zeros where `mask` is clear. Reads up to 8 bytes past those that it counts.
 HWY_INLINE std::size_t expand_64(const std::uint8_t* from, std::uint64_t mask, std::uint8_t* to) {
   std::size_t count = 0;
 #pragma GCC unroll 8

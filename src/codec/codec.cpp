@@ -31,14 +31,14 @@ std::size_t encode(Bytes plain, MutableBytes out) {
     if (encoded.size() < best.size()) std::tie(coding, best) = std::pair(candidate, encoded);
   };
 
-  const Guess guess = guess_contents(plain);
-  if (guess.try_planes) {
+  const CodingChoice choice = choose_codings(plain);
+  if (choice.try_planes) {
     // Given room for the worst case, the likely winner is written in its final place.
     Output planes(out.size() > max_planes_size(plain.size()) ? out.subspan(1) : planes_memory.bytes());
-    encode_planes(plain, guess.layout, planes);
+    encode_planes(plain, choice.layout, planes);
     consider(ChunkCoding::planes, planes.written());
   }
-  if (guess.try_zstd) {
+  if (choice.try_zstd) {
     const auto size = zstd_compress(plain, zstd_memory.bytes(), ZstdMode::matches);
     if (size) consider(ChunkCoding::zstd, zstd_memory.bytes().first(*size));
   }

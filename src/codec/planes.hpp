@@ -2,12 +2,12 @@
 #pragma once
 
 #include "base/binary.hpp"
-#include "codec/layout.hpp"
+#include "codec/sampling.hpp"
 #include "codec/scratch.hpp"
 
 namespace tonnage::codec {
 
-// A misleading sample can make a plane larger, before it is written again raw.
+// This exceeds the chunk's size, because a misleading sample can make a plane grow before it is stored raw.
 constexpr std::size_t max_planes_size(std::size_t chunk_size) {
   return 5 * chunk_size / 2 + kib;
 }

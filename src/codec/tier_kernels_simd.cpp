@@ -1,4 +1,4 @@
-#include "codec/tier_kernels.hpp"
+#include "codec/kernels.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "codec/tier_kernels_simd.cpp"
@@ -60,7 +60,7 @@ bool place_escaped(const std::uint8_t* codes, Bytes escaped, MutableBytes symbol
   return used == escaped.size();
 }
 
-// A pass of its own: a vector load straight after the narrow stores above would stall on them.
+// This is a separate pass, because a vector load straight after the narrow stores above would stall on them.
 template <std::size_t Bits>
 void add_coded(const Table symbol_of, const std::uint8_t* codes, MutableBytes symbols) {
   const Symbols d;

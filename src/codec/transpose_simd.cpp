@@ -1,4 +1,4 @@
-#include "codec/transpose.hpp"
+#include "codec/kernels.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "codec/transpose_simd.cpp"
@@ -12,7 +12,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Whole = hn::ScalableTag<std::uint8_t>;
 using Single = hn::CappedTag<std::uint8_t, 1>;
 
-// One byte of a 16-bit value rotated left by one, and of one rotated right.
+// These two each give one byte of a 16-bit value that is rotated by one bit.
 template <typename V>
 HWY_INLINE V rotated_left(V byte, V other_byte) {
   return hn::Or(hn::Add(byte, byte), hn::ShiftRight<7>(other_byte));

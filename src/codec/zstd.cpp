@@ -2,7 +2,7 @@
 
 #include <memory>
 
-// For ZSTD_c_literalCompressionMode.
+// This exposes ZSTD_c_literalCompressionMode.
 #define ZSTD_STATIC_LINKING_ONLY
 #include <zstd.h>
 

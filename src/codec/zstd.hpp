@@ -12,10 +12,10 @@ enum class ZstdMode {
   huffman_only,  // no search for matches: several times faster where there are none
 };
 
-// The size of the frame. Empty when it does not fit in `out`.
+// Returns the size of the frame, or nothing when it does not fit in `out`.
 std::optional<std::size_t> zstd_compress(Bytes plain, MutableBytes out, ZstdMode mode);
 
-// Lengthens a frame to at least `size`, with one that decompression skips.
+// Lengthens `frame` to at least `size`, by appending a frame that decompression skips.
 void zstd_pad(std::string& frame, std::size_t size);
 
 // Fills `plain` exactly, or throws ErrorKind::damaged.

@@ -12,21 +12,21 @@
 namespace tonnage::diagnose {
 namespace {
 
-// How shells report that they could not find a program, or that it died of signal N.
+// Shells exit with 127 when they cannot find a program, and with 128 + N when it dies of signal N.
 constexpr int shell_not_found = 127;
 constexpr int shell_signal_base = 128;
 
-struct Symptom {
+struct KnownError {
   std::string_view cause;
   std::string_view hint;
   bool transient;
   RE2 regex;
-  bool same_everywhere = false;  // which file, tensor or model met it does not tell faults apart
+  bool has_fixed_signature = false;  // all matches get one signature, whichever file or model they name
 };
 
-// In order of precedence on one line: a gated model's error is an HTTP error too.
-const std::array<Symptom, 7>& symptoms() {
-  static const std::array<Symptom, 7> known{{
+// The first match on a line wins, so a gated model's error must come before the HTTP errors.
+const std::array<KnownError, 7>& known_errors() {
+  static const std::array<KnownError, 7> known{{
       {"library_not_found", "install it, or add its directory to LD_LIBRARY_PATH", false,
        RE2("cannot open shared object file")},
       {"not_started", "check the script's #! line, and that it has no Windows line ends", false,
@@ -61,7 +61,7 @@ std::optional<Diagnosis> from_ending(const Step& step, const matrix::Settings& s
                      .timed_out = true,
                      .identity = step.phase};
   }
-  if (outcome.ending == os::Ending::fell_silent) {
+  if (outcome.ending == os::Ending::silence_timed_out) {
     return Diagnosis{
         .cause = "no_output",
         .message = fmt::format("it printed nothing for {}", format_duration(*settings.silence_timeout)),
@@ -101,17 +101,17 @@ std::optional<Diagnosis> from_user_patterns(const Lines& lines, const matrix::Fa
 }
 
 std::optional<Diagnosis> from_missing_program(const Step& step, const Lines& lines) {
-  static const RE2 complaint(
+  static const RE2 not_found_message(
       R"(['‘]?([^\s:'‘’]+)['’]?: (?:command not found|not found|No such file or directory)$)");
   for (const std::string& line : std::views::reverse(lines)) {
     std::string program;
-    // A script without -e goes on after a missing program, and often fails of that on its next line.
-    const bool is_last_word =
+    // A script without -e goes on after a missing program, and often fails because of it on its next line.
+    const bool is_final_error =
         &line == &lines.back() && (line.ends_with("command not found") || line.starts_with("make"));
-    const bool counts = (step.outcome.code == shell_not_found || is_last_word) &&
+    const bool counts = (step.outcome.code == shell_not_found || is_final_error) &&
                         line.find("shared object") == std::string::npos &&
                         !line.ends_with("required file not found");
-    if (!counts || !RE2::PartialMatch(line, complaint, &program)) continue;
+    if (!counts || !RE2::PartialMatch(line, not_found_message, &program)) continue;
     Diagnosis diagnosis = program_not_found(step.phase, program);
     diagnosis.evidence = {line};
     return diagnosis;
@@ -119,26 +119,26 @@ std::optional<Diagnosis> from_missing_program(const Step& step, const Lines& lin
   return std::nullopt;
 }
 
-std::optional<Diagnosis> from_symptoms(const Complaint& complaint) {
-  static const RE2 overcome(R"((?i)warning\b|\bretrying\b)");
+std::optional<Diagnosis> from_known_errors(const ErrorOutput& output) {
+  static const RE2 warning_or_retry(R"((?i)warning\b|\bretrying\b)");
   static const RE2 still_failing("(?i)error|fatal|fail|exit|exception");
   // pip reports an unreachable index only in warnings, and then blames the package.
   const bool warnings_count =
-      !complaint.lines.empty() && complaint.lines.back().starts_with("ERROR: No matching distribution");
-  // A passing fault is to blame only if nothing but errors came after it.
+      !output.lines.empty() && output.lines.back().starts_with("ERROR: No matching distribution");
+  // A transient fault is to blame only if nothing but errors came after it.
   bool went_on = false;
-  for (const std::string& line : std::views::reverse(complaint.lines)) {
+  for (const std::string& line : std::views::reverse(output.lines)) {
     const bool may_be_transient = !went_on;
-    went_on = went_on || (complaint.exception.empty() && !RE2::PartialMatch(line, still_failing));
-    if (!warnings_count && line != complaint.exception && RE2::PartialMatch(line, overcome)) continue;
-    for (const Symptom& symptom : symptoms()) {
-      if ((symptom.transient && !may_be_transient) || !RE2::PartialMatch(line, symptom.regex)) continue;
-      return Diagnosis{.cause = std::string(symptom.cause),
+    went_on = went_on || (output.exception.empty() && !RE2::PartialMatch(line, still_failing));
+    if (!warnings_count && line != output.exception && RE2::PartialMatch(line, warning_or_retry)) continue;
+    for (const KnownError& known : known_errors()) {
+      if ((known.transient && !may_be_transient) || !RE2::PartialMatch(line, known.regex)) continue;
+      return Diagnosis{.cause = std::string(known.cause),
                        .message = std::string(trim(line)),
-                       .evidence = line == complaint.exception ? complaint.evidence : Lines{line},
-                       .hint = std::string(symptom.hint),
-                       .transient = symptom.transient,
-                       .identity = symptom.same_everywhere ? std::optional<std::string>("") : std::nullopt};
+                       .evidence = line == output.exception ? output.evidence : Lines{line},
+                       .hint = std::string(known.hint),
+                       .transient = known.transient,
+                       .identity = known.has_fixed_signature ? std::optional<std::string>("") : std::nullopt};
     }
   }
   return std::nullopt;
@@ -156,23 +156,24 @@ Diagnosis find_cause(const Step& step, const Lines& lines, const matrix::Setting
             .identity = ""};
   }
   if (auto found = from_user_patterns(lines, rules)) return *found;
-  const Complaint complaint = find_complaint(lines, !signal && step.outcome.code != shell_not_found);
-  if (auto found = from_missing_program(step, complaint.lines)) return *found;
-  // A crash is not the network's doing, whatever was printed before it.
-  if (auto found = from_symptoms(complaint); found && !(signal && found->transient)) return *found;
+  const ErrorOutput output = find_error_output(lines, !signal && step.outcome.code != shell_not_found);
+  if (auto found = from_missing_program(step, output.lines)) return *found;
+  // A signal is never blamed on the network, whatever was printed before it.
+  if (auto found = from_known_errors(output); found && !(signal && found->transient)) return *found;
   if (signal) {
     return {.cause = "signal",
             .message = "it was ended by " + os::signal_name(*signal),
             .hint = signal == SIGKILL ? "SIGKILL often means that the machine ran out of memory" : ""};
   }
-  if (!complaint.exception.empty())
-    return {.cause = "python_exception", .message = complaint.exception, .evidence = complaint.evidence};
-  // A compiler quotes the source after its error.
-  const auto backwards = std::views::reverse(complaint.lines);
-  auto telling =
+  if (!output.exception.empty())
+    return {.cause = "python_exception", .message = output.exception, .evidence = output.evidence};
+  // Skip indented lines, because a compiler quotes the source after its error.
+  const auto backwards = std::views::reverse(output.lines);
+  auto last_unindented =
       std::ranges::find_if(backwards, [](const std::string& line) { return !line.starts_with(' '); });
-  if (telling == backwards.end()) telling = backwards.begin();
-  const std::string last = telling == backwards.end() ? "" : fmt::format(": {}", trim(*telling));
+  if (last_unindented == backwards.end()) last_unindented = backwards.begin();
+  const std::string last =
+      last_unindented == backwards.end() ? "" : fmt::format(": {}", trim(*last_unindented));
   return {.cause = "exit_code",
           .message = fmt::format("it exited with code {}{}", step.outcome.code, last),
           .identity = fmt::format("status_{}{}", step.outcome.code, last)};

@@ -1,4 +1,4 @@
-// Names the cause of a failed command.
+// Names the cause of a failed command, and gives it a signature by which equal failures are grouped.
 #pragma once
 
 #include <string>
@@ -29,7 +29,7 @@ struct Diagnosis {
   std::string hint;
   bool transient = false;  // worth a retry
   bool timed_out = false;
-  // What tells this fault from others of its cause, where the message says more than that.
+  // When set, this replaces the message in the signature, because the message has details that vary.
   std::optional<std::string> identity;
   Lines log_tail;
 };
@@ -39,5 +39,9 @@ Diagnosis diagnose_step(const Step& step, const matrix::Settings& settings,
                         const matrix::FailureRules& rules);
 
 Diagnosis program_not_found(const std::string& phase, const std::string& program);
+
+// Returns one line that is the same for the same fault in any cell, run or machine. It has no times, hashes,
+// temporary paths or numbers, and does not name the cell's own model and config.
+std::string signature_of(const Diagnosis& diagnosis, const std::string& model, const std::string& config);
 
 }  // namespace tonnage::diagnose

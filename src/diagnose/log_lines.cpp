@@ -12,15 +12,15 @@ namespace tonnage::diagnose {
 namespace {
 
 constexpr std::size_t longest_shown_line = 500;
-constexpr std::size_t telling_line_count = 15;
+constexpr std::size_t searched_line_count = 15;
 
-// Indexes of lines.
+// Both members are indexes of lines.
 struct Traceback {
   std::size_t start;
   std::size_t exception;
 };
 
-// The last one that ends shortly before `end`. PyTorch's messages run to many lines.
+// Finds the last traceback that ends within 200 lines of `end`, as PyTorch's messages run to many lines.
 std::optional<Traceback> find_traceback(const Lines& lines, std::size_t end) {
   constexpr std::size_t most_lines_after = 200;
   for (std::size_t start = end; start-- > 0;) {
@@ -37,8 +37,9 @@ std::optional<Traceback> find_traceback(const Lines& lines, std::size_t end) {
   return std::nullopt;
 }
 
-// A wrapper only repeats that its child failed, and a destructor fails on the way out because of it.
-std::optional<std::size_t> start_of_aftermath(const Lines& lines, const Traceback& traceback) {
+// Returns where a traceback starts if it only follows from an earlier failure: a wrapper that reports its
+// child's failure, or a destructor that fails during exit.
+std::optional<std::size_t> start_of_secondary_error(const Lines& lines, const Traceback& traceback) {
   if (traceback.start == 0) return std::nullopt;
   if (lines[traceback.start - 1].starts_with("Exception ignored")) return traceback.start - 1;
   if (lines[traceback.exception].starts_with("subprocess.CalledProcessError")) return traceback.start;
@@ -62,7 +63,7 @@ std::string without_colours(std::string_view output) {
 }
 
 Lines visible_lines(std::string_view output) {
-  // Removing the colours can join the halves of a secret, and the cut below could leave half of one.
+  // Mask after removing the colours, which can split a secret, and before truncating, which could halve one.
   std::string plain = mask_secrets(without_colours(output));
   std::ranges::replace(plain, '\t', ' ');
   Lines lines;
@@ -78,13 +79,13 @@ Lines last_lines(const Lines& lines, std::size_t count) {
   return {lines.end() - static_cast<std::ptrdiff_t>(std::min(count, lines.size())), lines.end()};
 }
 
-Complaint find_complaint(Lines lines, bool may_be_python) {
+ErrorOutput find_error_output(Lines lines, bool may_be_python) {
   static const RE2 rank_prefix(R"(^\[rank\d+\]: ?)");
   for (std::string& line : lines) RE2::Replace(&line, rank_prefix, "");
   std::erase(lines, "");
   auto traceback = may_be_python ? find_traceback(lines, lines.size()) : std::nullopt;
-  while (const auto aftermath = traceback ? start_of_aftermath(lines, *traceback) : std::nullopt) {
-    lines.resize(*aftermath);
+  while (const auto secondary = traceback ? start_of_secondary_error(lines, *traceback) : std::nullopt) {
+    lines.resize(*secondary);
     traceback = find_traceback(lines, lines.size());
   }
   if (!traceback) {
@@ -92,21 +93,21 @@ Complaint find_complaint(Lines lines, bool may_be_python) {
     static const RE2 stopped(
         R"(^(?:ninja: build stopped|g?make(?:\[\d+\])?: (?:\*\*\*|Leaving)|compilation terminated|\d+ errors? generated))");
     while (lines.size() > 1 && RE2::PartialMatch(lines.back(), stopped)) lines.pop_back();
-    return {.lines = last_lines(lines, telling_line_count)};
+    return {.lines = last_lines(lines, searched_line_count)};
   }
 
   const auto from = [&](std::size_t index) { return lines.begin() + static_cast<std::ptrdiff_t>(index); };
   constexpr std::size_t frame_lines = 3;
-  Complaint complaint{
+  ErrorOutput output{
       .lines = {from(traceback->exception), lines.end()},
       .exception = lines[traceback->exception],
       .evidence = last_lines({from(traceback->start), from(traceback->exception + 1)}, frame_lines + 1)};
   while (traceback && follows_another(lines, *traceback)) {
     traceback = find_traceback(lines, traceback->start - 1);
-    if (traceback) complaint.lines.insert(complaint.lines.begin(), lines[traceback->exception]);
+    if (traceback) output.lines.insert(output.lines.begin(), lines[traceback->exception]);
   }
-  complaint.lines.push_back(complaint.exception);
-  return complaint;
+  output.lines.push_back(output.exception);
+  return output;
 }
 
 }  // namespace tonnage::diagnose

@@ -10,19 +10,19 @@ using Lines = std::vector<std::string>;
 
 std::string without_colours(std::string_view output);
 
-// As a terminal would show them: without colours, overwritten progress bars or blank lines. Each is
-// printable and of bounded length.
+// Returns the lines as a terminal would show them, without colours, overwritten progress bars or blank lines.
+// Each is printable and of bounded length.
 Lines visible_lines(std::string_view output);
 
 Lines last_lines(const Lines& lines, std::size_t count);
 
-struct Complaint {
-  Lines lines;            // those in which to look for the cause, the most telling last
+struct ErrorOutput {
+  Lines lines;            // where to look for the cause, with the likeliest last
   std::string exception;  // the line that ends Python's traceback, if the command died of one
   Lines evidence;         // that line, and the frame before it
 };
 
-// Earlier output often holds errors that the command got over, and those must not be blamed.
-Complaint find_complaint(Lines lines, bool may_be_python);
+// Finds the lines that explain the failure. Earlier errors that the command recovered from are left out.
+ErrorOutput find_error_output(Lines lines, bool may_be_python);
 
 }  // namespace tonnage::diagnose

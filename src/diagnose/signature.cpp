@@ -1,23 +1,23 @@
-#include "diagnose/signature.hpp"
-
+// Reduces a diagnosis to its signature.
 #include <array>
 
 #include <re2/re2.h>
 
 #include "base/secrets.hpp"
 #include "base/text.hpp"
+#include "diagnose/diagnosis.hpp"
 
 namespace tonnage::diagnose {
 namespace {
 
-struct Blank {
+struct Placeholder {
   RE2 regex;
   const char* replacement;
 };
 
-// In order: a path goes whole before its digits would.
-const std::array<Blank, 7>& blanks() {
-  static const std::array<Blank, 7> known{{
+// These apply in order, so that a path is replaced whole before its digits would be.
+const std::array<Placeholder, 7>& placeholders() {
+  static const std::array<Placeholder, 7> known{{
       {RE2(R"([^\s'"(\[=]*\.?tonnage-out-[0-9a-f]{8}/out)"), "$OUT"},
       {RE2(R"([^\s'"(\[=]*/(?:tmp|_temp|tng-[0-9a-f]{8})[^\s'":,)\]]*)"), "<tmp>"},
       {RE2(R"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d)?(?:[.,]\d+)?(?:Z|[-+]\d\d:?\d\d)?|)"
@@ -32,7 +32,7 @@ const std::array<Blank, 7>& blanks() {
   return known;
 }
 
-void blank_name(std::string& text, const std::string& name, const std::string& replacement) {
+void replace_name(std::string& text, const std::string& name, const std::string& replacement) {
   // A very short name would also be an ordinary word.
   if (name.size() < 2) return;
   const RE2 whole_word("(^|[^[:alnum:]])" + RE2::QuoteMeta(name) + "($|[^[:alnum:]])");
@@ -43,11 +43,11 @@ void blank_name(std::string& text, const std::string& name, const std::string& r
 
 std::string signature_of(const Diagnosis& diagnosis, const std::string& model, const std::string& config) {
   constexpr std::size_t longest = 240;
-  // A secret would no longer be recognised once its digits were blanked.
+  // Mask first, because a secret would no longer be recognised once its digits were replaced.
   std::string text = mask_secrets(diagnosis.identity.value_or(diagnosis.message));
-  blank_name(text, model, "<model>");
-  blank_name(text, config, "<config>");
-  for (const auto& [regex, replacement] : blanks()) RE2::GlobalReplace(&text, regex, replacement);
+  replace_name(text, model, "<model>");
+  replace_name(text, config, "<config>");
+  for (const auto& [regex, replacement] : placeholders()) RE2::GlobalReplace(&text, regex, replacement);
   return printable(diagnosis.cause + (text.empty() ? "" : ": " + text.substr(0, longest)));
 }
 

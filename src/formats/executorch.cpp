@@ -3,11 +3,87 @@
 #include <array>
 #include <set>
 
-#include "formats/flat_table.hpp"
+#include <flatbuffers/flatbuffers.h>
+
 #include "formats/readers.hpp"
 
 namespace tonnage::formats {
 namespace {
+
+// A FlatBuffers table, read by field number and verified as it is read. An absent table has only absent
+// fields, and an absent field is zero or empty. Every member throws Malformed.
+class FlatTable {
+public:
+  // `verifier` is over `buffer`, and both outlive every table.
+  static FlatTable root(Bytes buffer, flatbuffers::Verifier& verifier) {
+    const auto offset = verifier.VerifyOffset(0);
+    require(offset != 0);
+    return {reinterpret_cast<const flatbuffers::Table*>(&buffer[offset]), verifier};
+  }
+
+  explicit operator bool() const { return table_ != nullptr; }
+
+  template <typename Number>
+  [[nodiscard]] Number number(int field) const {
+    if (table_ == nullptr) return 0;
+    require(table_->VerifyField<Number>(*verifier_, slot(field), sizeof(Number)));
+    return table_->GetField<Number>(slot(field), 0);
+  }
+
+  [[nodiscard]] std::string_view text(int field) const { return text_of(bytes(field)); }
+
+  [[nodiscard]] Bytes bytes(int field) const {
+    const auto* found = vector<std::uint8_t>(field);
+    return found == nullptr ? Bytes() : Bytes(found->data(), found->size());
+  }
+
+  // Returns the length of a vector of numbers or tables.
+  [[nodiscard]] std::size_t count(int field) const { return bytes(field).size(); }
+
+  template <typename Number>
+  [[nodiscard]] Number number_at(int field, std::uint64_t index) const {
+    require(index < count(field));
+    return load_unaligned<Number>(vector<Number>(field)->Data() + index * sizeof(Number));
+  }
+
+  [[nodiscard]] FlatTable child(int field) const { return {pointer<flatbuffers::Table>(field), *verifier_}; }
+
+  [[nodiscard]] FlatTable child_at(int field, std::uint64_t index) const {
+    require(index < count(field));
+    return {vector<flatbuffers::Offset<flatbuffers::Table>>(field)->Get(index), *verifier_};
+  }
+
+private:
+  FlatTable(const flatbuffers::Table* table, flatbuffers::Verifier& verifier)
+      : table_(table), verifier_(&verifier) {
+    require(table == nullptr || (table->VerifyTableStart(verifier) && verifier.EndTable()));
+  }
+
+  static void require(bool verified) {
+    if (!verified) throw Malformed("its FlatBuffer is broken");
+  }
+
+  static flatbuffers::voffset_t slot(int field) {
+    return flatbuffers::FieldIndexToOffset(static_cast<flatbuffers::voffset_t>(field));
+  }
+
+  template <typename Target>
+  [[nodiscard]] const Target* pointer(int field) const {
+    if (table_ == nullptr) return nullptr;
+    require(table_->VerifyOffset(*verifier_, slot(field)));
+    return table_->GetPointer<const Target*>(slot(field));
+  }
+
+  template <typename Element>
+  [[nodiscard]] const flatbuffers::Vector<Element>* vector(int field) const {
+    const auto* found = pointer<flatbuffers::Vector<Element>>(field);
+    require(verifier_->VerifyVector(found));
+    return found;
+  }
+
+  const flatbuffers::Table* table_;
+  flatbuffers::Verifier* verifier_;
+};
 
 // The field numbers of each table.
 namespace field {
@@ -40,7 +116,7 @@ constexpr std::array<ScalarType, 23> scalar_types = {{
     {27, "u16", 2},    {28, "u32", 4},     {29, "u64", 8},
 }};
 
-// With its dtype, shape and size.
+// Returns a tensor with only its dtype, shape and size set.
 Tensor typed_tensor(const FlatTable& description, int type_field, int sizes_field) {
   const auto code = description.number<std::int8_t>(type_field);
   const auto* type = std::ranges::find(scalar_types, code, &ScalarType::code);
@@ -52,13 +128,13 @@ Tensor typed_tensor(const FlatTable& description, int type_field, int sizes_fiel
   return tensor;
 }
 
-// What the two formats share.
+// Reads the parts that .pte and .ptd files share.
 class SegmentedFile {
 public:
   SegmentedFile(Input& input, std::uint64_t flatbuffer_end, std::uint64_t segments_offset, int segments_field)
       : input_(input),
         buffer_(input.read(0, flatbuffer_end)),
-        // Tables may be shared, so a small buffer could otherwise stand for any amount of work.
+        // Limit the tables visited, since shared tables let a small buffer stand for any amount of work.
         verifier_(bytes_of(buffer_).data(), buffer_.size(), 1, buffer_.size()),
         root_(FlatTable::root(bytes_of(buffer_), verifier_)),
         segments_offset_(segments_offset),
@@ -73,7 +149,7 @@ public:
     return {.offset = segments_offset_ + offset, .size = found.number<std::uint64_t>(field::segment_size)};
   }
 
-  // Data that is not in a segment, but in one of the root's buffers.
+  // Locates data that is in one of the root's buffers rather than in a segment.
   [[nodiscard]] Tensor inline_data(int buffers_field, std::uint64_t index) const {
     const Bytes data = root_.child_at(buffers_field, index).bytes(field::contents);
     if (data.empty()) return {};

@@ -7,7 +7,7 @@
 namespace tonnage::formats {
 namespace {
 
-// Weights are stored in blocks.
+// A type stores its weights in blocks, each of `weights` weights in `bytes` bytes.
 struct GgmlType {
   std::uint32_t code;
   std::string_view name;
@@ -42,7 +42,7 @@ public:
     return input_.read(skip(size), size, max_name_size);
   }
 
-  // An array may hold arrays.
+  // This recurses, because an array may hold arrays.
   void skip_values(std::uint32_t type, std::uint64_t count, int depth = 0) {
     constexpr std::array<std::uint8_t, 13> sizes = {1, 1, 2, 2, 4, 4, 4, 1, 0, 0, 8, 8, 8};
     constexpr std::uint32_t string_type = 8;
@@ -90,7 +90,7 @@ std::uint64_t read_gguf_metadata(GgufHeader& header, std::uint64_t pairs) {
 
 constexpr std::uint64_t unknown_size = UINT64_MAX;
 
-// Its offset counts from the start of the data.
+// The tensor's offset counts from the start of the data.
 Tensor read_gguf_record(GgufHeader& header) {
   Tensor tensor{.name = header.text()};
   const auto rank = header.number<std::uint32_t>();

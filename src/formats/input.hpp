@@ -9,7 +9,7 @@
 
 namespace tonnage::formats {
 
-// The file is not what its format demands. Not an Error, which would be a failure to read it.
+// Thrown when a file breaks its format's rules. It is not an Error, which would mean a failure to read.
 struct Malformed {
   template <typename... Args>
   explicit Malformed(fmt::format_string<Args...> format, Args&&... args)
@@ -18,7 +18,7 @@ struct Malformed {
   std::string reason;
 };
 
-// For one thread. Parsers ask for exactly the bytes that they need, since each may have to be downloaded.
+// An Input is for one thread. Parsers ask only for the bytes that they need, which may have to be downloaded.
 class Input {
 public:
   explicit Input(std::uint64_t size) : size_(size) {}

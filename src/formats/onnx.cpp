@@ -10,7 +10,7 @@
 namespace tonnage::formats {
 namespace {
 
-// By the number of the type.
+// The index is ONNX's number for the type.
 constexpr std::array<std::string_view, 25> onnx_dtypes = {
     "undefined",   "f32",     "u8",          "i8",  "u16", "i16", "i32",    "i64",  "string",
     "bool",        "f16",     "f64",         "u32", "u64", "c64", "c128",   "bf16", "f8_e4m3",
@@ -43,7 +43,7 @@ struct ProtoField {
   std::optional<std::uint64_t> varint;
 };
 
-// protozero wants a whole message in memory. This walks the large ones, and skips their weights unread.
+// This walks the large messages and skips their weights unread, since protozero needs a message in memory.
 class OnnxReader {
 public:
   OnnxReader(Input& input, TableBuilder& table) : input_(input), table_(table) {}
@@ -79,7 +79,7 @@ private:
     });
   }
 
-  // `output` is the name of the node whose constant it is.
+  // For a node's constant, `output` is the field that holds the node's output name.
   void read_tensor(const ProtoField& message, const ProtoField* output) {
     Tensor tensor{.dtype = std::string(onnx_dtypes.front()), .offset = message.end};
     std::unordered_map<std::string, std::string> external;
@@ -115,7 +115,7 @@ private:
     table_.add_external(external["location"], std::move(tensor));
   }
 
-  // One number or several packed ones: the bytes are varints either way.
+  // The field holds one number or several packed ones, and its bytes are varints either way.
   void read_dimensions(const ProtoField& field, std::vector<std::int64_t>& shape) {
     for (std::uint64_t position = field.offset; position < field.end && shape.size() <= max_rank;)
       shape.push_back(static_cast<std::int64_t>(varint(position)));
@@ -156,7 +156,7 @@ private:
     }
   }
 
-  // A byte at a time, because what follows may be weights.
+  // Reads a byte at a time, because what follows may be weights.
   std::uint64_t varint(std::uint64_t& position) {
     std::array<char, protozero::max_varint_length> encoded{};
     for (char& byte : encoded) {

@@ -1,5 +1,7 @@
-#include "formats/pickle_labels.hpp"
-
+// Finds the names and types that torch.save's pickle gives its storages.
+//
+// Nothing is unpickled: no object is built, and no name is imported or called. The opcodes are only
+// stepped over, in search of the literals that stand around a reference to a storage.
 #include <deque>
 
 #include "base/binary.hpp"
@@ -40,7 +42,7 @@ public:
 
 private:
   PickleToken read(std::uint8_t opcode) {
-    // The rest of the opcodes without an argument.
+    // These are the other opcodes that have no argument.
     constexpr std::string_view bare = "012NRabdelostu)}]\x81\x85\x86\x87\x88\x89\x8f\x90\x91\x92\x97\x98";
     switch (opcode) {
       case 'X': return {PickleToken::text, in_.text()};
@@ -108,9 +110,9 @@ std::vector<std::int64_t> read_numbers(PickleTokens& tokens) {
   return numbers;
 }
 
-// A tensor reads: NAME, the functions that rebuild it, ("storage", CLASS, KEY, DEVICE, COUNT), the
-// reference, OFFSET, (SHAPE), (STRIDES), the class of its hooks, and for an untyped storage its dtype.
-// `before` has what came before the reference, the latest first.
+// A pickled tensor consists of NAME, the functions that rebuild it, ("storage", CLASS, KEY, DEVICE, COUNT),
+// the reference, OFFSET, (SHAPE), (STRIDES), the class of its hooks, and for an untyped storage its dtype.
+// `before` has the tokens before the reference, the latest first.
 std::optional<StorageLabel> read_label(const std::deque<PickleToken>& before, PickleTokens& after) {
   const auto clipped = [](const PickleToken& token) { return std::string(token.word.substr(0, 256)); };
   if (before.size() < 7 || before[5].word != "storage") return std::nullopt;

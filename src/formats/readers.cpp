@@ -7,22 +7,23 @@
 namespace tonnage::formats {
 
 void TableBuilder::add(Tensor tensor) {
-  admit(tensor, 0);
+  check_and_rename(tensor, 0);
   if (tensor.offset > input_.size() || tensor.size > input_.size() - tensor.offset)
     throw Malformed("it ends before its tensor {} does", quote(tensor.name));
   table_.tensors.push_back(std::move(tensor));
 }
 
 void TableBuilder::add_external(std::string location, Tensor tensor) {
-  admit(tensor, location.size());
+  check_and_rename(tensor, location.size());
   table_.external.push_back({std::move(location), std::move(tensor)});
 }
 
-void TableBuilder::admit(Tensor& tensor, std::size_t more_text) {
-  constexpr std::size_t most_text = 32 * mib;
+void TableBuilder::check_and_rename(Tensor& tensor, std::size_t more_text) {
+  constexpr std::size_t max_text_size = 32 * mib;
   text_size_ += tensor.name.size() + tensor.dtype.size() + more_text;
   check_tensor_count(table_.tensors.size() + table_.external.size() + 1);
-  if (tensor.name.size() > max_name_size || text_size_ > most_text) throw Malformed("its names are too long");
+  if (tensor.name.size() > max_name_size || text_size_ > max_text_size)
+    throw Malformed("its names are too long");
   check_rank(tensor.shape.size());
   for (std::size_t uses = 0; (uses = ++uses_of_name_[tensor.name]) > 1;)
     tensor.name += fmt::format("#{}", uses);
@@ -37,7 +38,7 @@ void check_rank(std::uint64_t rank) {
 }
 
 std::uint64_t element_count(const std::vector<std::int64_t>& shape) {
-  // Small enough to multiply by any element's size.
+  // The limit is small enough to multiply by any element's size without overflow.
   constexpr std::int64_t most = std::int64_t{1} << 48;
   std::int64_t count = 1;
   for (const std::int64_t dimension : shape) {

@@ -1,7 +1,9 @@
 // One reader for each format. Each throws Malformed. Internal to this folder.
 #pragma once
 
+#include <string>
 #include <unordered_map>
+#include <vector>
 
 #include <nlohmann/json.hpp>
 
@@ -21,7 +23,7 @@ public:
   void add_external(std::string location, Tensor tensor);
 
 private:
-  void admit(Tensor& tensor, std::size_t more_text);
+  void check_and_rename(Tensor& tensor, std::size_t more_text);
 
   const Input& input_;
   Table& table_;
@@ -29,14 +31,14 @@ private:
   std::size_t text_size_ = 0;
 };
 
-// Each throws Malformed past the limit. For a reader that must know before it has a whole tensor to add.
+// Both throw Malformed past the limit. They are for a reader that must check before it has a whole tensor.
 void check_tensor_count(std::uint64_t count);
 void check_rank(std::uint64_t rank);
 
 // Throws Malformed on overflow, or for a negative dimension.
 std::uint64_t element_count(const std::vector<std::int64_t>& shape);
 
-// In time and memory that are in proportion to `text`.
+// Takes time and memory in proportion to `text`.
 nlohmann::json parse_json_table(std::string_view text);
 inline constexpr std::uint64_t max_json_table_size = 16 * mib;
 
@@ -49,5 +51,19 @@ void read_onnx(Input& input, TableBuilder& table);
 void read_pte(Input& input, TableBuilder& table);
 void read_ptd(Input& input, TableBuilder& table);
 void read_torch_zip(Input& input, TableBuilder& table);
+
+// What torch.save's pickle says about one of its storages.
+struct StorageLabel {
+  std::string key;   // the storage's file name
+  std::string name;  // empty unless the tensor is a dictionary's value
+  std::string type;  // the storage's class, such as FloatStorage, or else the tensor's dtype, such as uint16
+  // The tensor may view only a part of the storage. These count elements.
+  std::int64_t offset = 0;
+  std::vector<std::int64_t> shape;
+  std::vector<std::int64_t> strides;
+};
+
+// Returns the labels up to the end of the pickle, or up to the first opcode that is not understood.
+std::vector<StorageLabel> find_storage_labels(std::string_view pickle);
 
 }  // namespace tonnage::formats

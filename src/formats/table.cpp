@@ -5,7 +5,6 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "formats/cut_points.hpp"
 #include "formats/readers.hpp"
 
 namespace tonnage::formats {
@@ -18,16 +17,16 @@ struct Format {
   void (*read)(Input&, TableBuilder&);
 };
 
-// It has no magic number, but starts with its version, and then one of the next six fields.
+// ONNX has no magic number, but a model starts with its version, and then one of the next six fields.
 bool starts_like_onnx(std::string_view start) {
   return start[0] == 0x08 && start[1] > 0 && start[1] < 64 &&
          contains(std::string_view("\x12\x1a\"(2:"), start[2]);
 }
 
 std::optional<Format> recognise(Input& input) {
-  constexpr std::size_t telling_size = 10;
-  if (input.size() < telling_size) return std::nullopt;
-  const std::string start = input.read(0, telling_size);
+  constexpr std::size_t magic_size = 10;
+  if (input.size() < magic_size) return std::nullopt;
+  const std::string start = input.read(0, magic_size);
   if (start.starts_with("GGUF")) return Format{"gguf", read_gguf};
   if (start.starts_with("PK\3\4")) return Format{"zip", read_torch_zip};
   if (start.substr(4, 4) == "ET12") return Format{"pte", read_pte};
@@ -38,7 +37,7 @@ std::optional<Format> recognise(Input& input) {
 }
 
 // Sorts the tensors, and drops one that is listed twice.
-void settle(Table& table, std::uint64_t file_size) {
+void sort_and_check(Table& table, std::uint64_t file_size) {
   std::set<std::tuple<std::uint64_t, std::uint64_t, std::string>> seen;
   std::erase_if(table.tensors,
                 [&](const Tensor& one) { return !seen.emplace(one.offset, one.size, one.name).second; });
@@ -76,14 +75,14 @@ Table read_table(Input& input) {
     return {.format = table.format, .problem = "its table is not the JSON that it should be"};
   }
   if (format->read == read_torch_zip) table.format = table.tensors.empty() ? "" : "pytorch";
-  settle(table, input.size());
+  sort_and_check(table, input.size());
   return table;
 }
 
 bool may_hold_tensors(std::string_view path, std::uint64_t size) {
   static const auto endings = split_list(".safetensors,.gguf,.onnx,.pte,.ptd,.pt,.pth,.pt2,.ckpt,.bin");
-  // Whatever a push may have cut by its table must be read by its table again.
-  return size >= least_cut_file_size ||
+  // A push may have cut any large file by its table, so every large file must be read for one again.
+  return size >= min_cut_file_size ||
          std::ranges::any_of(endings, [&](const auto& one) { return path.ends_with(one); });
 }
 
@@ -108,7 +107,29 @@ void attach_external_tensors(std::vector<DescribedFile>& files) {
       }
     }
   }
-  for (const auto& [path, holder] : holders) settle(holder->table, holder->size);
+  for (const auto& [path, holder] : holders) sort_and_check(holder->table, holder->size);
+}
+
+std::vector<std::uint64_t> cut_points(const Table& table, std::uint64_t file_size) {
+  if (file_size < min_cut_file_size) return {};
+  std::vector<const Tensor*> chosen;
+  for (const Tensor& tensor : table.tensors) {
+    if (tensor.size >= min_cut_tensor_size && (chosen.empty() || tensor.offset >= chosen.back()->end()))
+      chosen.push_back(&tensor);
+  }
+  // A tensor adds up to two chunks, and a reader accepts a file with one for every 4 KiB.
+  if (const std::size_t most = file_size / (10 * kib); chosen.size() > most) {
+    std::ranges::stable_sort(chosen, std::greater(), &Tensor::size);
+    chosen.resize(most);
+    std::ranges::sort(chosen, {}, &Tensor::offset);
+  }
+  std::vector<std::uint64_t> points;
+  for (const Tensor* tensor : chosen) {
+    for (const std::uint64_t point : {tensor->offset, tensor->end()}) {
+      if (point > (points.empty() ? 0 : points.back()) && point < file_size) points.push_back(point);
+    }
+  }
+  return points;
 }
 
 }  // namespace tonnage::formats

@@ -22,7 +22,7 @@ struct Tensor {
   bool operator==(const Tensor&) const = default;
 };
 
-// One that an ONNX model keeps in another file.
+// A tensor that an ONNX model keeps in another file.
 struct ExternalTensor {
   static constexpr std::uint64_t to_the_end = UINT64_MAX;  // as a size
 
@@ -37,14 +37,14 @@ struct Table {
   std::string problem;  // why some or all tensors are not listed
 };
 
-// The format is told from the contents. A malformed file has no tensors, and a problem; only a failure
-// of `input` itself throws.
+// Detects the format from the contents. A malformed file gives a table with a problem and no tensors; only a
+// failure of `input` itself throws.
 Table read_table(Input& input);
 
-// Whether a file is worth reading for a table: most small ones are not.
+// Returns whether a file is worth reading for a table. Most small ones are not.
 bool may_hold_tensors(std::string_view path, std::uint64_t size);
 
-// Whether its table is needed to understand the files beside it.
+// Returns whether the file's table is needed to understand the files beside it.
 bool may_describe_others(std::string_view path);
 
 struct DescribedFile {
@@ -55,5 +55,16 @@ struct DescribedFile {
 
 // Adds each external tensor to the table of the file that holds it.
 void attach_external_tensors(std::vector<DescribedFile>& files);
+
+// A smaller tensor would cost about as much to list as to send again.
+inline constexpr std::uint64_t min_cut_tensor_size = 256;
+
+// A smaller file is not worth parsing for cut points.
+inline constexpr std::uint64_t min_cut_file_size = 256 * kib;
+
+// Returns the borders of the larger tensors, so that a tensor has the same chunks wherever it lies. They
+// ascend and exclude the file's own ends, and of any three the outer ones are more than `min_cut_tensor_size`
+// apart. A change here, or in what a reader finds, needs a new chunk::cutter_version.
+std::vector<std::uint64_t> cut_points(const Table& table, std::uint64_t file_size);
 
 }  // namespace tonnage::formats

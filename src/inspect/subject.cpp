@@ -1,7 +1,7 @@
 #include "inspect/subject.hpp"
 
 #include "codec/codec.hpp"
-#include "formats/cut_points.hpp"
+#include "formats/table.hpp"
 #include "store/local/tables.hpp"
 
 namespace tonnage::inspect {

@@ -1,10 +1,11 @@
 #include "matrix/cells.hpp"
 
 #include <algorithm>
+#include <queue>
 #include <set>
 
 #include "base/text.hpp"
-#include "os/glob.hpp"
+#include "os/directory.hpp"
 
 namespace tonnage::matrix {
 namespace {
@@ -35,7 +36,7 @@ bool warn_of_unmatched(const Patterns& patterns, std::string_view what, const st
   return warnings.size() == before;
 }
 
-std::vector<std::string> find_idle_rules(const Project& project, const std::set<const Override*>& used) {
+std::vector<std::string> find_unused_rules(const Project& project, const std::set<const Override*>& used) {
   std::vector<std::string> warnings;
   std::vector<std::string> config_names;
   for (const Config& config : project.configs) {
@@ -73,7 +74,7 @@ void check_size(const Project& project) {
   }
 }
 
-// Each cell has its own copy.
+// Estimates the memory of one cell's copy of the settings.
 std::size_t memory_of(const Settings& settings) {
   constexpr std::size_t overhead = 100;
   const CacheSpec cache = settings.cache.value_or(CacheSpec());
@@ -107,7 +108,7 @@ Cell make_cell(const std::string& model, const Config& config, const Settings& d
   return cell;
 }
 
-// One of a filter's lists.
+// One of a Filter's three lists, and the member of a cell that it is matched against.
 class Axis {
 public:
   Axis(std::string_view what, const std::string& list, std::string Cell::*name)
@@ -129,8 +130,9 @@ public:
   }
 
   void require_selected(const std::vector<Cell>& selected) const {
-    if (const auto idle = first_without_cell(selected)) {
-      throw Error(ErrorKind::usage, "the {} {} has no cell that the other filters allow", what_, quote(*idle))
+    if (const auto unused = first_without_cell(selected)) {
+      throw Error(ErrorKind::usage, "the {} {} has no cell that the other filters allow", what_,
+                  quote(*unused))
           .with_hint("`tonnage plan` lists the cells");
     }
   }
@@ -148,6 +150,21 @@ private:
   std::vector<std::string> wanted_;
   std::string Cell::*name_;
 };
+
+struct LabelGroup {
+  std::vector<std::pair<Seconds, std::string>> cells;
+  std::size_t shard_count = 1;
+
+  [[nodiscard]] double cells_per_shard() const {
+    return static_cast<double>(cells.size()) / static_cast<double>(shard_count);
+  }
+};
+
+Seconds average_of(const std::map<std::string, Seconds>& durations) {
+  Seconds total{};
+  for (const auto& [name, duration] : durations) total += duration;
+  return durations.empty() ? Seconds(1) : total / durations.size();
+}
 
 }  // namespace
 
@@ -185,7 +202,7 @@ Matrix expand(const Project& project, const std::string& runner_class) {
                     max_memory / mib);
     }
   }
-  matrix.warnings = find_idle_rules(project, used);
+  matrix.warnings = find_unused_rules(project, used);
   return matrix;
 }
 
@@ -205,6 +222,55 @@ std::vector<Cell> select(std::vector<Cell> cells, const Filter& filter) {
   for (const Axis& axis : axes) std::erase_if(cells, [&](const Cell& cell) { return !axis.picks(cell); });
   for (const Axis& axis : axes) axis.require_selected(cells);
   return cells;
+}
+
+Shard parse_shard(const std::string& text) {
+  const auto parts = split(text, '/');
+  const Shard shard{parse_unsigned(parts.front()).value_or(0), parse_unsigned(parts.back()).value_or(0)};
+  if (parts.size() == 2 && shard.number >= 1 && shard.number <= shard.count && shard.count <= max_shards)
+    return shard;
+  throw Error(ErrorKind::usage, "{} is not a shard", quote(text))
+      .with_hint("write I/N, where I runs from 1 to N, and N is at most {}", max_shards);
+}
+
+std::vector<std::vector<std::string>> split_into_shards(const std::vector<Cell>& cells,
+                                                        std::size_t shard_count,
+                                                        const std::map<std::string, Seconds>& durations) {
+  const Seconds average = average_of(durations);
+  std::map<std::string, LabelGroup> groups;
+  for (const Cell& cell : cells) {
+    const auto known = durations.find(cell.name);
+    if (!cell.is_skipped())
+      groups[cell.settings.runner].cells.emplace_back(known != durations.end() ? known->second : average,
+                                                      cell.name);
+  }
+  if (groups.size() > shard_count) {
+    throw Error(ErrorKind::usage, "the cells need {} kinds of runner, so {} shards are too few",
+                groups.size(), shard_count);
+  }
+  for (std::size_t given = groups.size(); given < shard_count && !groups.empty(); ++given) {
+    ++std::ranges::max_element(groups, {}, [](const auto& group) {
+        return group.second.cells_per_shard();
+      })->second.shard_count;
+  }
+
+  std::vector<std::vector<std::string>> shards(shard_count);
+  std::size_t next_shard = 0;
+  for (auto& [label, group] : groups) {
+    // Place the longest cells first, each in the shard that has least to do.
+    std::ranges::sort(group.cells, {},
+                      [](const auto& cell) { return std::pair(-cell.first, std::string_view(cell.second)); });
+    using Load = std::pair<Seconds, std::size_t>;
+    std::priority_queue<Load, std::vector<Load>, std::greater<>> loads;
+    for (std::size_t i = 0; i < group.shard_count; ++i) loads.emplace(Seconds(0), next_shard++);
+    for (const auto& [duration, name] : group.cells) {
+      const auto [load, shard] = loads.top();
+      loads.pop();
+      shards[shard].push_back(name);
+      loads.emplace(load + duration, shard);
+    }
+  }
+  return shards;
 }
 
 }  // namespace tonnage::matrix

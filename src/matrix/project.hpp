@@ -11,14 +11,16 @@
 
 namespace tonnage::matrix {
 
-using Edits = std::vector<std::function<void(Settings&)>>;
+// The effect of one key. Edits apply in order, so a later one wins; `env` and `budget` merge by name.
+using Edit = std::function<void(Settings&)>;
+using Edits = std::vector<Edit>;
 
 struct Pattern {
   std::string glob;
   std::string place;
 };
 
-// Picks everything when it is empty.
+// An empty list picks everything.
 using Patterns = std::vector<Pattern>;
 
 struct Config {
@@ -37,7 +39,7 @@ struct Override {
   Edits edits;
 };
 
-// A user's own cause of failure.
+// A cause of failure that the user has defined.
 struct FailurePattern {
   std::string cause;
   std::string regex;
@@ -61,7 +63,7 @@ struct Project {
   std::vector<Override> overrides;
 };
 
-// Both throw ErrorKind::usage, naming the line. The first is empty when there is no such file.
+// Both throw ErrorKind::usage, naming the line. load_project returns nothing when there is no such file.
 std::optional<Project> load_project(const os::Path& file);
 Project parse_project(const std::string& text, const os::Path& file);
 

@@ -31,13 +31,13 @@ struct Limits {
   std::optional<Limit> fail;
 };
 
-// By measure.
+// The key is the measure's name.
 using Budget = std::map<std::string, Limits, std::less<>>;
 
-// `auto`, `none`, or an amount in the measure's unit. Throws ErrorKind::usage.
+// Parses `auto`, `none`, or an amount in the measure's unit. Throws ErrorKind::usage.
 std::optional<Limit> parse_limit(std::string_view measure, const std::string& text);
 
-// What `budget: auto` adds to the largest recent value.
+// The margin that `budget: auto` adds to the largest recent value.
 struct Buffer {
   double percent = 20;
   Seconds at_least{10};

@@ -86,13 +86,13 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
-// Whether `next` could be a command of its own, and nothing says that it continues `line`.
+// Returns whether `next` could be a command of its own, and nothing says that it continues `line`.
 bool may_be_two_commands(std::string_view line, std::string_view next) {
   static const RE2 goes_on(R"((?:[;&|<>({,]|\\n|\b(?:do|then|else|in))$)", RE2::Latin1);
   return !RE2::PartialMatch(line, goes_on) && !contains(std::string_view("-&|<>;)"), next.front());
 }
 
-// The lines on which a scalar stands, less its quotes. A literal block has none, since they are never joined.
+// Returns a scalar's source lines, without its quotes. A literal block has none, since YAML never joins them.
 std::vector<std::string_view> lines_as_typed(std::string_view source, std::string_view value) {
   static const RE2 quoted(R"((?s)'(?:[^']|'')*|"(?:[^"\\]|\\.)*)", RE2::Latin1);
   if (source.starts_with('\'') || source.starts_with('"')) {
@@ -138,7 +138,7 @@ Yaml::Yaml(std::shared_ptr<File> file, const YAML::Node& node, std::string key, 
   }
 }
 
-// The file from this value on, after any ordinary anchor or standard tag. Empty for a null.
+// Returns the file from this value on, after any ordinary anchor or standard tag. It is empty for a null.
 std::string_view Yaml::source() const {
   static const RE2 properties(
       R"((?:(?:&[\w.\x80-\xff-]+|!!(?:str|int|float|bool|map|seq))(?:\s+(?:#[^\n]*)?)+)*)", RE2::Latin1);
@@ -170,7 +170,7 @@ std::string Yaml::text() const {
   return node_.Scalar();
 }
 
-std::string Yaml::prose() const {
+std::string Yaml::free_text() const {
   static const RE2 unlikely_comment(R"(^[ \t]+#[^\s#A-Za-z\x80-\xff])", RE2::Latin1);
   std::string value = text();
   if (source().starts_with(value) && RE2::PartialMatch(source().substr(value.size()), unlikely_comment)) {

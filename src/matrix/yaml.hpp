@@ -1,4 +1,4 @@
-// A strict view of a YAML file: scalars stay as typed, and every complaint names its line.
+// A strict view of a YAML file: scalars stay as typed, and every error names its line.
 #pragma once
 
 #include <memory>
@@ -11,7 +11,7 @@
 
 namespace tonnage::matrix {
 
-// Everything that it refuses is an ErrorKind::usage.
+// Every error that a Yaml throws has ErrorKind::usage.
 class Yaml {
 public:
   static Yaml parse(const std::string& text, const std::string& file_name);
@@ -19,16 +19,16 @@ public:
   [[nodiscard]] bool is_text() const { return node_.IsScalar(); }
   [[nodiscard]] bool is_map() const { return node_.IsMap(); }
 
-  // The key that this value stands under, or that its list does.
+  // Returns the key that this value stands under, or that its list does.
   [[nodiscard]] const std::string& key() const { return key_; }
 
-  // "tonnage.yaml:14"
+  // Returns a location such as "tonnage.yaml:14".
   [[nodiscard]] std::string place() const;
 
   [[nodiscard]] std::string text() const;
-  // Free text, in which a # may not have been meant as a comment.
-  [[nodiscard]] std::string prose() const;
-  // A shell script, whose lines YAML may have joined.
+  // Like text(), but refuses a value cut short by a # that was probably not meant as a comment.
+  [[nodiscard]] std::string free_text() const;
+  // Like text(), but refuses a shell script whose separate commands YAML has joined into one line.
   [[nodiscard]] std::string script() const;
   [[nodiscard]] bool boolean() const;
   [[nodiscard]] double number() const;
@@ -37,21 +37,21 @@ public:
   [[nodiscard]] std::vector<Yaml> items() const;
   [[nodiscard]] std::vector<std::string> texts() const;
 
-  // A map's values in file order, with merge keys applied. Refuses a repeated key.
+  // Returns a map's values in file order, with merge keys applied. Refuses a repeated key.
   [[nodiscard]] std::vector<Yaml> members() const;
 
   // Also refuses a key that is not in the comma-separated `known`, and suggests the nearest.
   [[nodiscard]] std::vector<Yaml> members(std::string_view known) const;
 
-  // Runs `parse` on the text, and gives any complaint of its own this value's place.
+  // Runs `parse` on the text, and adds this value's location to any error that it throws.
   template <typename Parse>
   auto parsed(const Parse& parse) const {
     const std::string value = text();
-    return in_place([&] { return parse(value); });
+    return with_location([&] { return parse(value); });
   }
 
   template <typename Work>
-  auto in_place(const Work& work) const {
+  auto with_location(const Work& work) const {
     try {
       return work();
     } catch (const Error& error) {

@@ -1,6 +1,10 @@
 #include "net/client.hpp"
 
 #include <array>
+#include <filesystem>
+
+#include <curl/curl.h>
+#include <openssl/ssl.h>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -8,6 +12,63 @@
 #include "os/signals.hpp"
 
 namespace tonnage::net {
+
+// The certificate authorities that a client trusts. They are parsed once, because that takes tens of
+// milliseconds and libcurl would repeat it for each connection. Safe to call from many threads.
+class CertificateAuthorities {
+public:
+  // Trusts the authorities in the file `bundle`, or else the system's.
+  explicit CertificateAuthorities(std::optional<std::string> bundle) : bundle_(std::move(bundle)) {}
+
+  // The bundle is read when a handle first needs it. This object must outlive `handle`.
+  void install_in(CURL* handle) {
+    curl_easy_setopt(handle, CURLOPT_SSL_CTX_FUNCTION, &on_tls_setup);
+    curl_easy_setopt(handle, CURLOPT_SSL_CTX_DATA, this);
+    for (const CURLoption option :
+         {CURLOPT_CAINFO, CURLOPT_CAPATH, CURLOPT_PROXY_CAINFO, CURLOPT_PROXY_CAPATH}) {
+      curl_easy_setopt(handle, option, static_cast<const char*>(nullptr));
+    }
+  }
+
+private:
+  static CURLcode on_tls_setup(CURL* handle, void* context, void* self) {
+    auto& authorities = *static_cast<CertificateAuthorities*>(self);
+    std::call_once(authorities.loaded_, &CertificateAuthorities::load, &authorities, handle);
+    if (!authorities.store_) return CURLE_SSL_CACERT_BADFILE;
+    SSL_CTX_set1_cert_store(static_cast<SSL_CTX*>(context), authorities.store_.get());
+    return CURLE_OK;
+  }
+
+  // libcurl knows where its own distribution keeps the bundle, but a static binary runs on any.
+  static const char* find_system_bundle(const char* built_in) {
+    // The other paths are those of Red Hat and Amazon Linux, of SUSE, and of Alpine.
+    for (const char* place :
+         {built_in, "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+      if (std::error_code unreadable; place != nullptr && std::filesystem::exists(place, unreadable))
+        return place;
+    }
+    return nullptr;
+  }
+
+  void load(CURL* handle) {
+    const char* file = bundle_ ? bundle_->c_str() : nullptr;
+    const char* directory = nullptr;
+    if (!bundle_) {
+      curl_easy_getinfo(handle, CURLINFO_CAINFO, &file);
+      curl_easy_getinfo(handle, CURLINFO_CAPATH, &directory);
+      file = find_system_bundle(file);
+    }
+    store_.reset(X509_STORE_new());
+    // Like libcurl, trust an intermediate authority in the bundle without its root.
+    X509_STORE_set_flags(store_.get(), X509_V_FLAG_PARTIAL_CHAIN);
+    if (X509_STORE_load_locations(store_.get(), file, directory) != 1) store_.reset();
+  }
+
+  std::optional<std::string> bundle_;
+  std::once_flag loaded_;
+  std::unique_ptr<X509_STORE, decltype(&X509_STORE_free)> store_{nullptr, X509_STORE_free};
+};
+
 namespace {
 
 constexpr long socket_buffer_size = 512 * kib;
@@ -20,10 +81,10 @@ TransportError::Kind transport_error_kind(CURLcode code) {
     case CURLE_COULDNT_CONNECT:
     case CURLE_OPERATION_TIMEDOUT:  // libcurl times only the connecting
     case CURLE_URL_MALFORMAT:
-    case CURLE_UNSUPPORTED_PROTOCOL: return TransportError::Kind::unconnected;
+    case CURLE_UNSUPPORTED_PROTOCOL: return TransportError::Kind::connect_failed;
     case CURLE_PEER_FAILED_VERIFICATION:
     case CURLE_SSL_CACERT_BADFILE: return TransportError::Kind::untrusted;
-    default: return TransportError::Kind::severed;
+    default: return TransportError::Kind::disconnected;
   }
 }
 
@@ -53,8 +114,8 @@ public:
       os::check_interruption();
       curl_multi_perform(multi_, &running);
       if (sink_failure_) std::rethrow_exception(sink_failure_);
-      if (running == 0) return conclude();
-      if (request_left_ && since_progress_.elapsed() > request_.stall_timeout) {
+      if (running == 0) return finish();
+      if (request_started_ && since_progress_.elapsed() > request_.stall_timeout) {
         return fail_with(TransportError::Kind::stalled,
                          "the transfer stalled for " + format_duration(request_.stall_timeout));
       }
@@ -96,7 +157,7 @@ private:
       set(CURLOPT_UPLOAD_BUFFERSIZE, socket_buffer_size);
     }
     set(CURLOPT_BUFFERSIZE, socket_buffer_size);
-    // Without a value this removes the header, and the round trip before each body with it.
+    // An empty value removes libcurl's Expect header, which costs a round trip before each body.
     header_lines_.reset(curl_slist_append(nullptr, "Expect:"));
     for (const auto& [name, value] : request_.headers) {
       curl_slist_append(header_lines_.get(), fmt::format("{}: {}", name, value).c_str());
@@ -107,30 +168,30 @@ private:
   void set_callbacks() {
     set(CURLOPT_ERRORBUFFER, error_text_.data());
     set(CURLOPT_PREREQFUNCTION, &on_connected);
-    set(CURLOPT_READFUNCTION, &on_data<&Exchange::give_body>);
-    set(CURLOPT_HEADERFUNCTION, &on_data<&Exchange::take_header>);
-    set(CURLOPT_WRITEFUNCTION, &on_data<&Exchange::take_body>);
+    set(CURLOPT_READFUNCTION, &on_data<&Exchange::send_body>);
+    set(CURLOPT_HEADERFUNCTION, &on_data<&Exchange::receive_header>);
+    set(CURLOPT_WRITEFUNCTION, &on_data<&Exchange::receive_body>);
     for (const auto option : {CURLOPT_PREREQDATA, CURLOPT_READDATA, CURLOPT_HEADERDATA, CURLOPT_WRITEDATA}) {
       set(option, this);
     }
   }
 
-  // When a reused connection dies, libcurl sends the request again without a word. Refuse that: the
-  // caller must learn that a write may have been applied.
+  // When a reused connection dies, libcurl silently sends the request again. This callback aborts that,
+  // because the caller must learn that a write may have been applied.
   static int on_connected(void* self, char* /*address*/, char* /*own_address*/, int /*port*/,
                           int /*own_port*/) {
     auto& exchange = *static_cast<Exchange*>(self);
     exchange.since_progress_ = {};
-    return std::exchange(exchange.request_left_, true) ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
+    return std::exchange(exchange.request_started_, true) ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
   }
 
-  // No exception may cross libcurl's frames.
+  // Exceptions are stored for perform() to rethrow, because they must not cross libcurl's C frames.
   template <std::size_t (Exchange::*Handle)(MutableBytes)>
   static std::size_t on_data(char* data, std::size_t size, std::size_t count, void* self) {
     auto& exchange = *static_cast<Exchange*>(self);
     try {
       const std::size_t handled = (exchange.*Handle)({reinterpret_cast<std::uint8_t*>(data), size * count});
-      exchange.since_progress_ = {};  // afterwards, since a slow sink is not a stall
+      exchange.since_progress_ = {};  // reset after the call, since a slow sink is not a stall
       return handled;
     } catch (...) {
       exchange.sink_failure_ = std::current_exception();
@@ -138,7 +199,7 @@ private:
     }
   }
 
-  std::size_t give_body(MutableBytes into) {
+  std::size_t send_body(MutableBytes into) {
     const Bytes rest = request_.body.subspan(sent_bytes_);
     const std::size_t count = std::min(rest.size(), into.size());
     std::copy_n(rest.begin(), count, into.begin());
@@ -146,7 +207,7 @@ private:
     return count;
   }
 
-  std::size_t take_header(MutableBytes bytes) {
+  std::size_t receive_header(MutableBytes bytes) {
     received_bytes_ += bytes.size();
     const std::string_view line = text_of(bytes);
     if (line.starts_with("HTTP/")) {
@@ -159,7 +220,7 @@ private:
     return bytes.size();
   }
 
-  std::size_t take_body(MutableBytes bytes) {
+  std::size_t receive_body(MutableBytes bytes) {
     received_bytes_ += bytes.size();
     if (request_.sink && response_.ok()) {
       request_.sink(response_, bytes);
@@ -175,7 +236,7 @@ private:
     return bytes.size();
   }
 
-  HttpResponse conclude() {
+  HttpResponse finish() {
     int queued = 0;
     const CURLMsg* message = curl_multi_info_read(multi_, &queued);
     const CURLcode code = message != nullptr ? message->data.result : CURLE_FAILED_INIT;
@@ -187,18 +248,18 @@ private:
                        "the bundle of certificate authorities holds no PEM certificate");
     if (code == CURLE_SSL_CONNECT_ERROR &&
         std::string_view(error_text_.data()).ends_with("wrong version number")) {
-      return fail_with(TransportError::Kind::unconnected,
+      return fail_with(TransportError::Kind::connect_failed,
                        "it does not speak TLS, so its URL may need to start with http://");
     }
     if (code == CURLE_ABORTED_BY_CALLBACK || code == CURLE_SEND_FAIL_REWIND) {
-      return fail_with(TransportError::Kind::severed, "the connection closed without a reply");
+      return fail_with(TransportError::Kind::disconnected, "the connection closed without a reply");
     }
     return fail_with(transport_error_kind(code),
                      error_text_[0] != '\0' ? error_text_.data() : curl_easy_strerror(code));
   }
 
   HttpResponse fail_with(TransportError::Kind kind, std::string reason) {
-    response_.transport_error = {kind, std::move(reason), request_left_};
+    response_.transport_error = {kind, std::move(reason), request_started_};
     return std::move(response_);
   }
 
@@ -207,7 +268,7 @@ private:
   TrafficMeter& meter_;
   HttpResponse response_;
   Stopwatch since_progress_;
-  bool request_left_ = false;
+  bool request_started_ = false;
   std::uint64_t sent_bytes_ = 0;
   std::uint64_t received_bytes_ = 0;
   std::exception_ptr sink_failure_;
@@ -227,6 +288,26 @@ private:
   std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi_{curl_multi_init(), curl_multi_cleanup};
 };
 
+Url Url::parse(const std::string& text) {
+  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parsed(curl_url(), curl_url_cleanup);
+  const auto part = [&](CURLUPart which) {
+    char* value = nullptr;
+    if (curl_url_get(parsed.get(), which, &value, CURLU_NO_DEFAULT_PORT) != CURLUE_OK) return std::string();
+    return std::string(std::unique_ptr<char, decltype(&curl_free)>(value, curl_free).get());
+  };
+  const bool valid = curl_url_set(parsed.get(), CURLUPART_URL, text.c_str(), 0) == CURLUE_OK;
+  Url url{part(CURLUPART_SCHEME), part(CURLUPART_HOST), part(CURLUPART_PORT), part(CURLUPART_PATH)};
+  if (!valid || (url.scheme != "http" && url.scheme != "https")) {
+    throw Error(ErrorKind::usage, "{} is not an http:// or https:// URL", quote(text));
+  }
+  while (url.path.ends_with('/')) url.path.pop_back();
+  return url;
+}
+
+bool Url::has_numeric_host() const {
+  return host.starts_with('[') || host.find_first_not_of("0123456789.") == std::string::npos;
+}
+
 std::string HttpResponse::header(const std::string& name) const {
   const auto found = headers.find(name);
   return found != headers.end() ? found->second : "";
@@ -238,7 +319,8 @@ void HttpResponse::add_header_line(std::string_view line) {
     headers[to_lower(line.substr(0, colon))] = trim(line.substr(colon + 1));
 }
 
-HttpClient::HttpClient(std::optional<std::string> ca_bundle) : authorities_(std::move(ca_bundle)) {
+HttpClient::HttpClient(std::optional<std::string> ca_bundle)
+    : authorities_(std::make_unique<CertificateAuthorities>(std::move(ca_bundle))) {
   static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
   if (started != CURLE_OK) {
     throw Error(ErrorKind::failed, "cannot start libcurl: {}", curl_easy_strerror(started));
@@ -249,7 +331,7 @@ HttpClient::~HttpClient() = default;
 
 HttpResponse HttpClient::send(const HttpRequest& request) {
   std::unique_ptr<Connection> connection = take_connection();
-  HttpResponse response = Exchange(connection->multi(), request, meter_).perform(authorities_);
+  HttpResponse response = Exchange(connection->multi(), request, meter_).perform(*authorities_);
   const std::scoped_lock lock(mutex_);
   idle_.push_back(std::move(connection));
   return response;
@@ -258,9 +340,9 @@ HttpResponse HttpClient::send(const HttpRequest& request) {
 std::unique_ptr<HttpClient::Connection> HttpClient::take_connection() {
   const std::scoped_lock lock(mutex_);
   if (idle_.empty()) return std::make_unique<Connection>();
-  std::unique_ptr<Connection> warmest = std::move(idle_.back());
+  std::unique_ptr<Connection> most_recent = std::move(idle_.back());
   idle_.pop_back();
-  return warmest;
+  return most_recent;
 }
 
 }  // namespace tonnage::net

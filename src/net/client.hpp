@@ -11,27 +11,43 @@
 
 #include "base/bytes.hpp"
 #include "base/units.hpp"
-#include "net/authorities.hpp"
 #include "net/traffic.hpp"
 
 namespace tonnage::net {
 
 inline constexpr std::uint64_t max_collected_size = 256 * mib;
 
-// Names are in lower case.
+// The address of an HTTP service.
+struct Url {
+  std::string scheme;  // "http" or "https"
+  std::string host;    // a name or an address, with the brackets of IPv6
+  std::string port;    // empty for the scheme's default
+  std::string path;    // escaped, without a final slash
+
+  // Refuses anything but http and https with ErrorKind::usage. Drops a query.
+  static Url parse(const std::string& text);
+
+  // Returns the host and port as a Host header gives them.
+  [[nodiscard]] std::string authority() const { return port.empty() ? host : host + ":" + port; }
+  [[nodiscard]] std::string origin() const { return scheme + "://" + authority(); }
+  [[nodiscard]] std::string text() const { return origin() + path; }
+  [[nodiscard]] bool has_numeric_host() const;
+};
+
+// Header names are in lower case.
 using Headers = std::map<std::string, std::string>;
 
-// How an exchange ended without a whole reply.
+// Describes why an exchange ended without a complete reply.
 struct TransportError {
   enum class Kind {
-    unconnected,  // no such host, or nothing listens there
-    untrusted,    // the certificate did not verify
+    connect_failed,  // no such host, or nothing listens there
+    untrusted,       // the certificate did not verify
     stalled,
-    severed,
+    disconnected,
   };
   Kind kind;
   std::string reason;
-  bool request_left = false;  // so the server may have acted on it
+  bool request_started = false;  // if so, the server may have acted on it
 };
 
 struct HttpResponse {
@@ -42,10 +58,10 @@ struct HttpResponse {
 
   [[nodiscard]] bool ok() const { return !transport_error && status / 100 == 2; }
 
-  // Empty when absent.
+  // Returns an empty string when the header is absent.
   [[nodiscard]] std::string header(const std::string& name) const;
 
-  // Ignores a line that is not "Name: value". The last value of a name stands.
+  // Ignores a line that is not "Name: value". A repeated header keeps its last value.
   void add_header_line(std::string_view line);
 };
 
@@ -64,6 +80,8 @@ struct HttpRequest {
   PriceClass price_class = PriceClass::read;
 };
 
+class CertificateAuthorities;
+
 // Safe to call from many threads.
 class HttpClient {
 public:
@@ -80,7 +98,7 @@ private:
   class Connection;
   std::unique_ptr<Connection> take_connection();
 
-  CertificateAuthorities authorities_;
+  std::unique_ptr<CertificateAuthorities> authorities_;
   TrafficMeter meter_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Connection>> idle_;

@@ -24,7 +24,7 @@ bool Retry::wait(Retryability retryability) {
       doubtful_failures_ >= max_doubtful_attempts) {
     return false;
   }
-  // Anywhere from zero up, so that the runners of a matrix that were throttled together spread out.
+  // The pause is random from zero up, so that runners that were throttled together do not retry together.
   const Seconds ceiling = std::min(longest_pause, first_pause * std::exp2(failures_ - 1));
   std::random_device device;
   os::sleep_for(ceiling * std::uniform_real_distribution()(device));
@@ -35,8 +35,8 @@ Retryability Retry::retryability_of(const TransportError& transport_error, bool 
   switch (transport_error.kind) {
     case TransportError::Kind::untrusted: return Retryability::permanent;
     case TransportError::Kind::stalled: return Retryability::doubtful;
-    case TransportError::Kind::severed: return Retryability::transient;
-    case TransportError::Kind::unconnected: break;
+    case TransportError::Kind::disconnected: return Retryability::transient;
+    case TransportError::Kind::connect_failed: break;
   }
   if (has_answered) return Retryability::transient;
   return clock_.elapsed() < wait_for_first_answer ? Retryability::doubtful : Retryability::permanent;
@@ -47,8 +47,8 @@ std::string Retry::attempts_note() const {
 }
 
 Retryability retryability_of_status(int status) {
-  const bool passing = status == 408 || status == 429 || (status >= 500 && status != 501);
-  return passing ? Retryability::transient : Retryability::permanent;
+  const bool is_transient = status == 408 || status == 429 || (status >= 500 && status != 501);
+  return is_transient ? Retryability::transient : Retryability::permanent;
 }
 
 }  // namespace tonnage::net

@@ -5,14 +5,14 @@
 
 namespace tonnage::net {
 
-// What another attempt can be expected to do.
+// Says how likely another attempt is to succeed.
 enum class Retryability {
-  transient,  // succeed: the fault is of the kind that comes and goes
-  doubtful,   // fail the same way, or take long to find out, so fewer attempts are made
+  transient,  // the fault usually goes away
+  doubtful,   // another attempt will probably fail too, or be slow, so fewer are made
   permanent,
 };
 
-// The attempts at one request.
+// Counts the attempts at one request, and pauses between them.
 class Retry {
 public:
   explicit Retry(std::uint64_t max_attempts) : max_attempts_(max_attempts) {}
@@ -20,11 +20,11 @@ public:
   // Counts a failed attempt. Returns false to give up, or else true after a random, growing pause.
   [[nodiscard]] bool wait(Retryability retryability);
 
-  // A service that has never answered is probably misconfigured, and is given up within seconds. One that
-  // has is probably restarting.
+  // A service that has never answered is probably misconfigured, so it is retried for only a few seconds. One
+  // that has answered is probably restarting.
   [[nodiscard]] Retryability retryability_of(const TransportError& transport_error, bool has_answered) const;
 
-  // " (5 attempts)", or nothing after the first.
+  // Returns text such as " (5 attempts)" for a message, or nothing if there was only one.
   [[nodiscard]] std::string attempts_note() const;
 
 private:
@@ -34,7 +34,7 @@ private:
   Stopwatch clock_;
 };
 
-// The retryability of an HTTP status, when nothing more is known.
+// Judges an HTTP status when the reply has no error code to go by.
 Retryability retryability_of_status(int status);
 
 }  // namespace tonnage::net

@@ -6,7 +6,7 @@
 
 namespace tonnage::net {
 
-// What has crossed the network, with headers and retries.
+// The counts include headers and retries.
 struct Traffic {
   std::uint64_t requests = 0;
   std::uint64_t sent_bytes = 0;

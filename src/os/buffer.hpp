@@ -14,16 +14,16 @@ namespace tonnage::os {
 // buffers. Safe to call from many threads.
 class BufferPool {
 public:
-  struct GiveBack {
+  struct ReturnToPool {
     BufferPool* pool = nullptr;
     void operator()(std::uint8_t* memory) const;
   };
-  using Buffer = std::unique_ptr<std::uint8_t, GiveBack>;
+  using Buffer = std::unique_ptr<std::uint8_t, ReturnToPool>;
 
   explicit BufferPool(std::size_t buffer_size) : buffer_size_(buffer_size) {}
   ~BufferPool();
 
-  // Its contents are unspecified.
+  // The buffer's contents are unspecified.
   [[nodiscard]] Buffer take();
 
 private:

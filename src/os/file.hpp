@@ -13,7 +13,7 @@ namespace tonnage::os {
 
 using Path = std::filesystem::path;
 
-// "cannot `action` 'path': cause", with the cause taken from errno by default.
+// Makes the error "cannot `action` 'path': cause", with the cause taken from errno by default.
 Error system_error(std::string_view action, const Path& path, int code = errno);
 
 enum class FileType { regular, directory, symlink, other };
@@ -26,7 +26,7 @@ struct FileInfo {
   std::uint64_t device = 0;
   std::uint64_t inode = 0;
   std::uint64_t links = 0;
-  Timestamp touched;  // no program can set this back, but a new link or mode moves it too
+  Timestamp status_changed;  // ctime: no program can set it back, but a new link or mode also moves it
 
   [[nodiscard]] bool is_same_file(const FileInfo& other) const {
     return device == other.device && inode == other.inode;
@@ -39,20 +39,19 @@ struct FileInfo {
 
 enum class Links { follow, keep };
 
-// Empty when nothing is there.
+// Returns nothing when the path does not exist.
 std::optional<FileInfo> info(const Path& path, Links links = Links::follow);
 
 // An open file. Reads and writes at an offset are safe from many threads.
 class File {
 public:
-  // Empty when nothing is there.
   static std::optional<File> open_if_exists(const Path& path);
   static File open(const Path& path);
   // The file must exist, and not be a symlink.
   static File open_for_writing(const Path& path);
   // The file must not exist.
   static File create(const Path& path);
-  // An empty file that exists only to be locked. It is created if need be.
+  // Opens an empty file that exists only to be locked, and creates it if need be.
   static File open_lock_file(const Path& path);
 
   File(File&& other) noexcept;
@@ -61,7 +60,7 @@ public:
 
   // Fills `into` unless the file ends first. Returns the count read.
   [[nodiscard]] std::size_t read_at(std::uint64_t offset, MutableBytes into) const;
-  // Everything from the current position, so pipes and /proc work too. Refuses more than `limit` bytes.
+  // Reads from the current position to the end, so pipes and /proc work too. Throws past `limit` bytes.
   [[nodiscard]] std::string read_all(std::uint64_t limit) const;
   void write_at(std::uint64_t offset, Bytes bytes) const;
   // New space reads as zeros and takes no room on disk.
@@ -71,8 +70,8 @@ public:
   void flush() const;
   // Returns once the contents, or a directory's entries, would survive a power cut.
   void sync() const;
-  // A file that is open for writing has an exclusive lock for each `slot`, held until the file closes
-  // or the process dies. On NFS and SMB it excludes other machines too.
+  // Waits for the exclusive lock of `slot`, and holds it until the file closes or the process dies. The file
+  // must be open for writing. On NFS and SMB the lock excludes other machines too.
   void lock(std::uint32_t slot = 0) const;
   [[nodiscard]] bool try_lock() const;
   // This lock works on a directory too, but excludes only the processes of this machine.
@@ -87,10 +86,10 @@ private:
   Path path_;
 };
 
-// As File::flush, for any descriptor. Returns false, with the cause in errno, if a write has failed.
+// Does File::flush for any descriptor. Returns false, with the cause in errno, if a write has failed.
 [[nodiscard]] bool flush_descriptor(int descriptor);
 
-// Empty when nothing is there.
+// Returns nothing when the file does not exist.
 std::optional<std::string> read_file(const Path& path, std::uint64_t limit = 64 * mib);
 
 }  // namespace tonnage::os

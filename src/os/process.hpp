@@ -30,7 +30,7 @@ enum class Ending {
   not_found,
   not_started,  // `code` is the errno
   timed_out,
-  fell_silent,
+  silence_timed_out,
   cancelled,  // this program was interrupted
 };
 
@@ -44,10 +44,10 @@ struct Outcome {
   [[nodiscard]] bool succeeded() const { return ending == Ending::exited && code == 0; }
 };
 
-// Thrown by an OutputHandler to close that stream, so that the command's next write meets a broken pipe.
-struct ReaderLeft {};
+// An OutputHandler throws this to close its stream, so that the command's next write meets a broken pipe.
+struct OutputClosed {};
 
-// Called on a thread of its own if one can be started, so that the limits hold even while it blocks.
+// The handler runs on its own thread if one can be started, so that the timeouts hold even while it blocks.
 using OutputHandler = std::function<void(Stream, std::string_view)>;
 
 // Runs `command` in a process group of its own. When it ends, times out or this program is interrupted,
@@ -55,7 +55,7 @@ using OutputHandler = std::function<void(Stream, std::string_view)>;
 // many threads.
 Outcome run(const Command& command, const OutputHandler& on_output);
 
-// Where `run` would find `program` for this command.
+// Returns the path at which `run` would find `program` for this command.
 std::optional<Path> find_program(const std::string& program, const Command& command);
 
 }  // namespace tonnage::os

@@ -10,7 +10,7 @@ namespace tonnage::os {
 // Call once, before any thread starts. Also turns SIGPIPE and SIGXFSZ into ordinary write errors.
 void watch_signals();
 
-// The signal that asked the program to stop, or 0.
+// Returns the signal that asked the program to stop, or 0.
 int interruption();
 
 // Throws Interrupted after such a signal. Every long loop calls this.
@@ -19,8 +19,8 @@ void check_interruption();
 // Throws Interrupted as soon as a signal arrives.
 void sleep_for(Seconds duration);
 
-// While one lives, this thread may work on after a signal, to say what happened. That ends 6 s after the
-// signal, because GitHub kills a cancelled step's process at 7.5 s.
+// While a ShutdownGrace exists, check_interruption lets this thread work on after a signal, to record what
+// happened. The grace ends 6 s after the signal, because GitHub kills a cancelled step at 7.5 s.
 class ShutdownGrace {
 public:
   ShutdownGrace();
@@ -29,7 +29,7 @@ public:
   ShutdownGrace& operator=(const ShutdownGrace&) = delete;
 };
 
-// "SIGSEGV" for 11.
+// Returns a name such as "SIGSEGV".
 std::string signal_name(int signal);
 
 }  // namespace tonnage::os

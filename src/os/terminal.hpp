@@ -7,7 +7,7 @@
 
 namespace tonnage::os {
 
-// Unbuffered. Returns false when the stream is closed or full, or stalls after a signal.
+// Writes without buffering. Returns false when the stream is closed or full, or stalls after a signal.
 bool write_stream(Stream stream, std::string_view text);
 
 // Returns false when the stream is a file, and what was written to it has not arrived.

@@ -1,7 +1,7 @@
-#include "report/benchmark_v3.hpp"
-
+// A run as records for PyTorch's benchmark database.
 #include "base/text.hpp"
 #include "report/escaping.hpp"
+#include "report/summary.hpp"
 
 namespace tonnage::report {
 namespace {
@@ -9,10 +9,10 @@ namespace {
 struct BenchmarkMetric {
   std::string name;
   double value = 0;
-  double target = 0;  // the schema's way to say none
+  double target = 0;  // 0 means that there is no target
 };
 
-// Values are 32-bit floats in the database, which cannot hold a count of bytes.
+// Sizes are in megabytes, because the database's 32-bit floats cannot hold a count of bytes.
 double megabytes(std::uint64_t bytes) {
   return static_cast<double>(bytes) / 1e6;
 }
@@ -71,7 +71,7 @@ std::string as_benchmark_v3(const Summary& summary, const std::string& benchmark
     for (const auto& [name, value, target] : metrics_of(cell)) {
       record["metric"] = {
           {"name", name}, {"benchmark_values", Json::array({value})}, {"target_value", target}};
-      lines.push_back(inert_json(record));
+      lines.push_back(escape_json(record));
     }
   }
   return fmt::format("[\n{}\n]\n", join(lines, ",\n"));

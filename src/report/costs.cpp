@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/bytes.hpp"
 #include "base/text.hpp"
 
 namespace tonnage::report {
@@ -13,7 +12,7 @@ Usage Usage::of(const std::vector<ledger::Record>& cells, std::optional<std::uin
     for (const ledger::Phase& phase : cell.phases) usage.runner_time += phase.seconds;
     usage.bytes += cell.exported() ? cell.bytes : 0;
     usage.sent_bytes += cell.sent_bytes;
-    // Where a record does not tell them apart, all take the higher price.
+    // A record that does not count its writes has all its requests priced as writes, which cost more.
     const std::uint64_t writes = std::min(cell.write_requests.value_or(cell.requests), cell.requests);
     usage.write_requests += writes;
     usage.read_requests += cell.requests - writes;

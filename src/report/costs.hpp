@@ -23,7 +23,7 @@ struct Usage {
 TONNAGE_JSON_FIELDS(Usage, runner_time, bytes, sent_bytes, read_requests, write_requests, stored_bytes)
 
 struct Prices {
-  // S3 Standard's list prices in us-east-1, which charges nothing for bytes sent to it.
+  // The defaults are S3 Standard's list prices in us-east-1, which charges nothing for bytes sent to it.
   std::map<std::string, double> by_name = {
       {"runner", 0}, {"writes", 0.005}, {"reads", 0.0004}, {"sent", 0}, {"storage", 0.023}};
   std::string currency = "$";
@@ -42,7 +42,7 @@ struct Charge {
 };
 TONNAGE_JSON_FIELDS(Charge, name, price_name, unit, quantity, price, cost)
 
-// The run's own charges, then a month's storage of what it sent and of the whole store.
+// Returns the run's own charges, then a month's storage of what it sent and of the whole store.
 std::vector<Charge> charges_for(const Usage& usage, const Prices& prices);
 
 }  // namespace tonnage::report

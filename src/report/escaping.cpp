@@ -4,18 +4,18 @@
 
 namespace tonnage::report {
 
-std::string inert(std::string_view text) {
-  return defuse_commands(printable(text));
+std::string escape_line(std::string_view text) {
+  return escape_ci_commands(printable(text));
 }
 
-std::string inert_lines(std::string_view text) {
+std::string escape_lines(std::string_view text) {
   std::vector<std::string> lines;
-  for (const std::string_view line : split(text, '\n')) lines.push_back(inert(line));
+  for (const std::string_view line : split(text, '\n')) lines.push_back(escape_line(line));
   return join(lines, "\n");
 }
 
-std::string inert_json(const Json& value) {
-  // Neither character has a meaning outside a string.
+std::string escape_json(const Json& value) {
+  // In JSON, < and # occur only inside strings, where these escapes are valid.
   return replace_each(replace_each(dump(value), "<", R"(\u003c)"), "##", R"(#\u0023)");
 }
 
@@ -24,7 +24,7 @@ std::string html_text(std::string_view text) {
 }
 
 std::string xml_lines(std::string_view text) {
-  return replace_each(replace_each(inert_lines(text), "\uFFFE", R"(\xef\xbf\xbe)"), "\uFFFF",
+  return replace_each(replace_each(escape_lines(text), "\uFFFE", R"(\xef\xbf\xbe)"), "\uFFFF",
                       R"(\xef\xbf\xbf)");
 }
 

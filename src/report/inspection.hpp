@@ -5,7 +5,7 @@
 
 namespace tonnage::report {
 
-// A table that would have more than `most_rows` shows its largest.
+// A table with more than `most_rows` rows shows only the largest.
 std::string inspection_text(const inspect::Inspection& inspection, std::size_t most_rows);
 
 }  // namespace tonnage::report

@@ -1,6 +1,4 @@
-#include "report/junit.hpp"
-
-#include <algorithm>
+// A run as JUnit XML, for the test views of Jenkins, GitLab and their like.
 #include <map>
 #include <sstream>
 
@@ -8,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "report/escaping.hpp"
+#include "report/summary.hpp"
 
 namespace tonnage::report {
 namespace {
@@ -20,7 +19,7 @@ void set_seconds(pugi::xml_node node, Seconds seconds) {
   set_attribute(node, "time", fmt::format("{:.3f}", seconds.count()));
 }
 
-// What kept a test case from passing.
+// Says why a test case did not pass.
 struct Verdict {
   const char* element = "";
   std::string type;
@@ -73,7 +72,7 @@ void add_properties(pugi::xml_node test, const ledger::Record& cell) {
   if (cell.stored) add("sent_bytes", cell.sent_bytes);
 }
 
-// Returns the element of its verdict, if it has one.
+// Returns the name of the verdict's element, or "" if the cell passed.
 std::string_view add_test_case(pugi::xml_node suite, const ledger::Record& cell, bool name_runner) {
   pugi::xml_node test = suite.append_child("testcase");
   set_attribute(test, "classname", cell.model.empty() ? cell.name : cell.model);
@@ -98,7 +97,7 @@ std::string as_junit(const Summary& summary) {
   pugi::xml_document document;
   pugi::xml_node suites = document.append_child("testsuites");
   pugi::xml_node suite = suites.append_child("testsuite");
-  // Viewers follow a test from run to run by its name, so the runner is in that only where it has to be.
+  // Viewers follow a test across runs by its name, so the name includes the runner only to tell cells apart.
   std::map<std::string_view, int> cases_of_name;
   for (const ledger::Record& cell : summary.cells) ++cases_of_name[cell.name];
   std::map<std::string_view, int> verdicts;

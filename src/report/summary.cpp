@@ -84,8 +84,9 @@ std::string FailureGroup::title() const {
 }
 
 std::string FailureGroup::details() const {
-  std::vector<std::string> lines = {inert(join_some(names_of(cells), 20)), inert(example.message)};
-  for (const std::string& line : example.evidence) lines.push_back(inert("| " + line));
+  std::vector<std::string> lines = {escape_line(join_some(names_of(cells), 20)),
+                                    escape_line(example.message)};
+  for (const std::string& line : example.evidence) lines.push_back(escape_line("| " + line));
   return join(lines, "\n");
 }
 
@@ -148,13 +149,13 @@ std::string_view describe(ledger::Baseline baseline) {
 std::string as_text(const Summary& summary) {
   std::string text = summary.table_of(summary.all_cells()).text();
   for (const FailureGroup& group : summary.failure_groups()) {
-    text += fmt::format("\n{}\n", inert(group.title()));
+    text += fmt::format("\n{}\n", escape_line(group.title()));
     const std::string details = group.details();
     for (const std::string_view line : split(details, '\n')) text += fmt::format("  {}\n", line);
   }
   text += "\n";
-  for (const std::string& message : summary.finding_messages()) text += inert(message) + "\n";
-  return text + fmt::format("run {}: {}\n", inert(summary.run), summary.headline());
+  for (const std::string& message : summary.finding_messages()) text += escape_line(message) + "\n";
+  return text + fmt::format("run {}: {}\n", escape_line(summary.run), summary.headline());
 }
 
 Json as_json(const Summary& summary) {

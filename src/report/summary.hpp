@@ -1,9 +1,10 @@
-// A run's cells, for people and for scripts.
+// A run's cells, and the formats in which they are shown to people and to scripts.
 #pragma once
 
 #include <string>
 #include <vector>
 
+#include "ci/github.hpp"
 #include "ledger/record.hpp"
 #include "report/table.hpp"
 
@@ -17,12 +18,12 @@ struct FailureGroup {
   ledger::Failure example;
   CellList cells;
 
-  // New if it is new in any cell.
+  // A failure counts as new if it is new in any of the cells.
   [[nodiscard]] ledger::Baseline baseline() const;
 
   [[nodiscard]] std::string title() const;
 
-  // Inert lines: the cells, the message and the evidence.
+  // Returns the cells, the message and the evidence as escaped lines.
   [[nodiscard]] std::string details() const;
 };
 
@@ -35,17 +36,17 @@ struct Summary {
 
   [[nodiscard]] Table table_of(const CellList& shown) const;
 
-  // A line for each finding that failed a cell or warned of it.
+  // Returns a line for each finding that failed a cell or warned about it.
   [[nodiscard]] std::vector<std::string> finding_messages() const;
 
-  // Equal signatures together, the largest group first.
+  // Groups the failures by signature, the largest group first.
   [[nodiscard]] std::vector<FailureGroup> failure_groups() const;
 
-  // Such as "2 passed, 1 failed; 3.1 GB exported, 20 MB sent".
+  // Returns text such as "2 passed, 1 failed; 3.1 GB exported, 20 MB sent".
   [[nodiscard]] std::string headline() const;
 
-  // 6 if a record is damaged, since it may have been of a failure. Else 1 if a cell failed, timed out, was
-  // cancelled or is missing; else 3 if one is over budget; else 0.
+  // Returns 6 if a record is damaged, since it may hide a failure. Otherwise returns 1 if a cell failed,
+  // timed out, was cancelled or is missing; 3 if one is over budget; and else 0.
   [[nodiscard]] int exit_code() const;
 };
 
@@ -53,5 +54,20 @@ std::string as_text(const Summary& summary);
 Json as_json(const Summary& summary);
 
 std::string_view describe(ledger::Baseline baseline);
+
+// Returns GitHub's Markdown. What does not fit in `most_bytes` is left out and counted, starting with cells
+// that need no attention. The result is empty if not even the headline fits.
+std::string as_markdown(const Summary& summary, std::size_t most_bytes = SIZE_MAX);
+
+// Returns a GitHub annotation for each group of failures, for the cells that never finished, and for each
+// finding except notes. Where there are more than GitHub shows, the last one names the rest.
+std::vector<ci::Annotation> annotations_of(const Summary& summary);
+
+// Returns JUnit XML with a test case for each cell, in a class named after its model.
+std::string as_junit(const Summary& summary);
+
+// Returns records for PyTorch's benchmark database, schema v3: a JSON array with one line for each figure of
+// each cell. The uploader adds the repository, commit and job.
+std::string as_benchmark_v3(const Summary& summary, const std::string& benchmark_name);
 
 }  // namespace tonnage::report

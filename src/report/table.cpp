@@ -11,7 +11,7 @@ namespace tonnage::report {
 
 void Table::add_row(const std::vector<std::string>& cells) {
   std::vector<std::string>& row = rows_.emplace_back(columns_.size());
-  std::ranges::transform(cells, row.begin(), inert);
+  std::ranges::transform(cells, row.begin(), escape_line);
 }
 
 std::vector<std::size_t> Table::used_columns() const {

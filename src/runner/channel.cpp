@@ -63,7 +63,7 @@ void Channel::receive(std::string_view piece) {
     take_rest_of_line();
   }
   mask_and_show(false);
-  if (!has_reader_) throw os::ReaderLeft{};
+  if (!has_reader_) throw os::OutputClosed{};
 }
 
 void Channel::finish() {
@@ -109,7 +109,7 @@ void Channel::decorate_and_show(std::string_view masked, bool is_last) {
   const bool must_end = is_last || undecorated_.size() - (undecorated_.rfind('\n') + 1) > longest_line;
   if (must_end && !undecorated_.empty() && !undecorated_.ends_with('\n')) undecorated_ += '\n';
   std::string decoration = style_.timestamps ? format_timestamp(now()) + " " : "";
-  if (!style_.label.empty()) decoration += defuse_commands(fmt::format("[{}] ", style_.label));
+  if (!style_.label.empty()) decoration += escape_ci_commands(fmt::format("[{}] ", style_.label));
   std::vector<std::string_view> lines = split(undecorated_, '\n');
   std::string unfinished(lines.back());
   lines.pop_back();

@@ -26,7 +26,7 @@ public:
           Markers& markers)
       : observer_(observer), destination_(destination), style_(style), log_(log), markers_(markers) {}
 
-  // Throws os::ReaderLeft once nobody reads the destination.
+  // Throws os::OutputClosed once nobody reads the destination.
   void receive(std::string_view piece);
   void finish();
 

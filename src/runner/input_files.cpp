@@ -2,7 +2,6 @@
 
 #include "base/text.hpp"
 #include "os/directory.hpp"
-#include "os/glob.hpp"
 #include "os/signals.hpp"
 #include "store/format/tree.hpp"
 
@@ -74,7 +73,7 @@ private:
     listed_.files.emplace(path, found);
     // An export may link its inputs, or start with `chmod +x`.
     if (found && (found->mode & 0100) == 0)
-      listed_.traces[path] = {found->touched, fmt::format("{} {}", found->mode, found->links)};
+      listed_.traces[path] = {found->status_changed, fmt::format("{} {}", found->mode, found->links)};
   }
 
   const os::Path& directory_;

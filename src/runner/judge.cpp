@@ -3,10 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "gate/budget.hpp"
-#include "gate/creep.hpp"
-#include "gate/regression.hpp"
-#include "gate/statistics.hpp"
+#include "gate/gate.hpp"
 
 namespace tonnage::runner {
 namespace {
@@ -70,12 +67,12 @@ std::optional<Finding> check_limit(Finding finding, const matrix::Limit& limit, 
     finding.message = fmt::format("{} has a budget, and the export never printed it", printable(measure));
     return finding;
   }
-  const bool is_early = !limit.value && sample_count < gate::least_samples;
+  const bool is_early = !limit.value && sample_count < gate::min_samples;
   const auto note_that_it_is_early = [&](std::string_view until_then) {
     finding.level = Level::note;
     finding.message =
         fmt::format("the automatic {} budget needs {} samples from main on this runner class, and has {}{}",
-                    measure, gate::least_samples, sample_count, until_then);
+                    measure, gate::min_samples, sample_count, until_then);
     return finding;
   };
   // What was accepted is known to be right. Were it no limit, the next few exports could set any baseline.

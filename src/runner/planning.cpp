@@ -1,7 +1,7 @@
 #include "runner/planning.hpp"
 
 #include "ledger/history.hpp"
-#include "matrix/shards.hpp"
+#include "matrix/cells.hpp"
 #include "store/protocol/heads.hpp"
 
 namespace tonnage::runner {

@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "ci/observer.hpp"
-#include "diagnose/signature.hpp"
+#include "diagnose/diagnosis.hpp"
 #include "ledger/runs.hpp"
 #include "os/signals.hpp"
 

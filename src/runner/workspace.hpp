@@ -4,8 +4,8 @@
 #include <string>
 
 #include "matrix/cells.hpp"
+#include "os/directory.hpp"
 #include "os/process.hpp"
-#include "os/scratch.hpp"
 #include "store/local/source.hpp"
 
 namespace tonnage::runner {

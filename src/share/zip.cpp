@@ -1,7 +1,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 
-#include "os/locale.hpp"
+#include "os/environment.hpp"
 #include "share/destination.hpp"
 #include "share/place.hpp"
 

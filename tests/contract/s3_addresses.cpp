@@ -1,9 +1,9 @@
 // Where requests would go. Tests cannot follow them to AWS, so these only compute the addresses.
 #include <gtest/gtest.h>
 
-#include "backend/s3/credentials/metadata.hpp"
-#include "backend/s3/encoding.hpp"
+#include "backend/s3/credentials/local_sources.hpp"
 #include "backend/s3/settings.hpp"
+#include "backend/s3/signature.hpp"
 
 namespace tonnage::backend::s3 {
 namespace {

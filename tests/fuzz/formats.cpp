@@ -1,7 +1,7 @@
 // The tables of model files. The seeds are files that the formats' own packages wrote.
 #include <algorithm>
 
-#include "formats/cut_points.hpp"
+#include "formats/table.hpp"
 #include "subject.hpp"
 
 namespace tonnage::fuzz {
@@ -39,7 +39,7 @@ void check_tables(std::string_view start, std::uint64_t size) {
     for (std::size_t i = 0; i < points.size(); ++i) {
       require(points[i] > (i > 0 ? points[i - 1] : 0) && points[i] < file_size,
               "cut points ascend inside the file");
-      require(i < 2 || points[i] - points[i - 2] > formats::least_cut_tensor_size, "cut points are spaced");
+      require(i < 2 || points[i] - points[i - 2] > formats::min_cut_tensor_size, "cut points are spaced");
     }
   }
 }

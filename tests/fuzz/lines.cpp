@@ -1,13 +1,13 @@
 // What fits on a line or a few: headers, locations, credentials, the kernel's files, keys and variables.
 #include <cstdlib>
 
-#include "backend/s3/credentials/issuer.hpp"
-#include "backend/s3/location.hpp"
+#include "backend/s3/credentials/credentials.hpp"
+#include "backend/s3/s3_backend.hpp"
 #include "base/secret_patterns.hpp"
 #include "base/text.hpp"
 #include "ci/job.hpp"
 #include "one_object_backend.hpp"
-#include "os/glob.hpp"
+#include "os/directory.hpp"
 #include "os/linux/proc.hpp"
 #include "store/upkeep/leftovers.hpp"
 #include "subject.hpp"

@@ -1,12 +1,9 @@
 // What S3 and the issuers of credentials send, and the AWS files. Nothing here makes a request.
-#include "backend/s3/credentials/metadata.hpp"
-#include "backend/s3/credentials/process.hpp"
+#include "backend/s3/credentials/local_sources.hpp"
 #include "backend/s3/credentials/sts.hpp"
-#include "backend/s3/credentials/trust_policy.hpp"
-#include "backend/s3/listing.hpp"
-#include "backend/s3/multipart.hpp"
 #include "backend/s3/reading.hpp"
 #include "backend/s3/signature.hpp"
+#include "backend/s3/writing.hpp"
 #include "base/text.hpp"
 #include "subject.hpp"
 
@@ -55,10 +52,10 @@ void check_listing(std::string_view input) {
 // A line with the status, then the body.
 void check_reply_body(std::string_view input) {
   const auto [status, body] = split_first_line(input);
-  const s3::Refusal refusal =
-      s3::Refusal::of({.status = static_cast<int>(parse_unsigned(status).value_or(0) % 1000), .body = body});
-  std::ignore = refusal.retryability();
-  require(is_printable(refusal.describe()), "a refusal is shown as one printable line");
+  const s3::ErrorReply error_reply = s3::ErrorReply::of(
+      {.status = static_cast<int>(parse_unsigned(status).value_or(0) % 1000), .body = body});
+  std::ignore = error_reply.retryability();
+  require(is_printable(error_reply.describe()), "a refusal is shown as one printable line");
   s3::xml_text(body, "InitiateMultipartUploadResult/UploadId");
   s3::parse_sts_reply(body);
 }

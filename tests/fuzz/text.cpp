@@ -7,8 +7,8 @@
 #include "base/secret_patterns.hpp"
 #include "base/secrets.hpp"
 #include "ci/job.hpp"
-#include "diagnose/signature.hpp"
-#include "matrix/shards.hpp"
+#include "diagnose/diagnosis.hpp"
+#include "matrix/cells.hpp"
 #include "runner/markers.hpp"
 #include "subject.hpp"
 
@@ -92,7 +92,8 @@ void check_printable(std::string_view input) {
   std::ignore = Json(shown).dump();
   is_secret_variable(input, input);
   find_credential(input);
-  require(defuse_commands(defuse_commands(input)) == defuse_commands(input), "no workflow command is left");
+  require(escape_ci_commands(escape_ci_commands(input)) == escape_ci_commands(input),
+          "no workflow command is left");
   shell_word(input);
 }
 

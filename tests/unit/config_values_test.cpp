@@ -51,9 +51,9 @@ TEST(ConfigValues, AreRefusedWhereYamlWouldChangeThem) {
   for (const auto& one : cases) {
     const std::string text = config_with(one.first);
     for (const std::string& saved : {text, "\xef\xbb\xbf" + text, as_utf16(text), "# \xc3\xa9\r\n" + text}) {
-      const std::string complaint =
+      const std::string expected =
           saved.starts_with('#') && one.second.ends_with(":3") ? "yaml:4" : one.second;
-      EXPECT_THAT([&] { settings_in(saved); }, throws(ErrorKind::usage, complaint)) << one.first;
+      EXPECT_THAT([&] { settings_in(saved); }, throws(ErrorKind::usage, expected)) << one.first;
     }
   }
 }

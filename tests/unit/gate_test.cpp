@@ -1,8 +1,8 @@
+#include "gate/gate.hpp"
+
 #include <cmath>
 
-#include "gate/budget.hpp"
-#include "gate/creep.hpp"
-#include "gate/regression.hpp"
+#include "gate/gate.hpp"
 #include "support.hpp"
 
 namespace tonnage::test {

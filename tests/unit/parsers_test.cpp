@@ -1,7 +1,7 @@
 // Faults of the kinds that tests/fuzz looks for.
-#include "backend/s3/credentials/issuer.hpp"
-#include "backend/s3/credentials/trust_policy.hpp"
-#include "backend/s3/encoding.hpp"
+#include "backend/s3/credentials/credentials.hpp"
+#include "backend/s3/credentials/sts.hpp"
+#include "backend/s3/signature.hpp"
 #include "base/secret_patterns.hpp"
 #include "os/linux/proc.hpp"
 #include "store/format/root.hpp"

@@ -1,5 +1,3 @@
-#include "os/priority.hpp"
-
 #include <sched.h>
 #include <sys/resource.h>
 

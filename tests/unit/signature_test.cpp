@@ -1,5 +1,4 @@
-#include "diagnose/signature.hpp"
-
+#include "diagnose/diagnosis.hpp"
 #include "support.hpp"
 
 namespace tonnage::test {

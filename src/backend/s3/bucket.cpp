@@ -1,14 +1,13 @@
 #include "backend/s3/bucket.hpp"
 
-#include "backend/s3/signature.hpp"
 #include "base/text.hpp"
 
 namespace tonnage::backend::s3 {
 namespace {
 
-// One for the region, the clock and the credentials each. Servers that disagree would go on for ever.
+// This allows one correction each of the region, clock and credentials. Servers that disagree would loop.
 constexpr int max_corrections = 3;
-constexpr int slow_request_patience = 15;
+constexpr int slow_request_timeout_factor = 15;
 
 std::string_view verb_of(const Request& request) {
   if (request.key.empty()) return "list";
@@ -52,13 +51,13 @@ std::optional<net::HttpResponse> Call::attempt() {
   }
   // Any reply but an object's own contents may be an error, whatever its status.
   const bool is_object = response.ok() && request_.method == "GET" && !request_.key.empty();
-  const Refusal refusal = is_object ? Refusal() : Refusal::of(response);
-  const bool succeeded = response.ok() && refusal.code.empty();
-  if (succeeded || refusal.code == "NoSuchKey") bucket_.known_to_exist_ = true;
+  const ErrorReply error_reply = is_object ? ErrorReply() : ErrorReply::of(response);
+  const bool succeeded = response.ok() && error_reply.code.empty();
+  if (succeeded || error_reply.code == "NoSuchKey") bucket_.known_to_exist_ = true;
   if (succeeded) return response;
-  if (correct_course(refusal, response, signer)) return std::nullopt;
-  if (!response.ok() && request_.expects(refusal)) return response;
-  recover(refusal, signer);
+  if (correct_signer(error_reply, response, signer)) return std::nullopt;
+  if (!response.ok() && request_.expects(error_reply)) return response;
+  recover(error_reply, signer);
   return std::nullopt;
 }
 
@@ -74,7 +73,7 @@ void Call::reject(std::string_view reason) {
   throw failure(ErrorKind::unreachable, reason);
 }
 
-void Call::forgive_failures() {
+void Call::reset_retries() {
   retry_ = net::Retry(bucket_.settings_.max_attempts);
   corrections_ = 0;
 }
@@ -96,7 +95,7 @@ net::HttpRequest Call::prepare(const Signer& signer) const {
       .headers = request_.headers,
       .body = request_.body,
       .sink = request_.sink,
-      .stall_timeout = bucket_.settings_.stall_timeout * (request_.slow ? slow_request_patience : 1),
+      .stall_timeout = bucket_.settings_.stall_timeout * (request_.slow ? slow_request_timeout_factor : 1),
       .price_class = request_.key.empty() || verb_of(request_) == "write" ? net::PriceClass::write
                                                                           : net::PriceClass::read};
   if (signer.credentials.anonymous()) return http;
@@ -109,15 +108,18 @@ net::HttpRequest Call::prepare(const Signer& signer) const {
   return http;
 }
 
-// Mends what the refusal shows to be wrong on this side. That is no fault of the store, and costs no attempt.
-bool Call::correct_course(const Refusal& refusal, const net::HttpResponse& response, const Signer& signer) {
-  const bool misdirected = refusal.status == 301 || refusal.status == 307 || refusal.status == 400;
-  if (corrections_ >= max_corrections || (!misdirected && refusal.status != 403)) return false;
-  if (misdirected && is_region_name(refusal.region) && refusal.region != signer.region) {
-    bucket_.set_region(refusal.region);
+// Corrects the region, clock or credentials if the reply shows them to be wrong, and returns whether it did.
+// A correction does not count as a failed attempt, because the store is not at fault.
+bool Call::correct_signer(const ErrorReply& error_reply, const net::HttpResponse& response,
+                          const Signer& signer) {
+  const bool misdirected =
+      error_reply.status == 301 || error_reply.status == 307 || error_reply.status == 400;
+  if (corrections_ >= max_corrections || (!misdirected && error_reply.status != 403)) return false;
+  if (misdirected && is_region_name(error_reply.region) && error_reply.region != signer.region) {
+    bucket_.set_region(error_reply.region);
   } else if (const auto offset = clock_correction(response, signer.time)) {
     bucket_.clock_offset_ = *offset;
-  } else if (!refusal.blames_credentials() || !bucket_.credentials_.replace(signer.credentials)) {
+  } else if (!error_reply.is_credential_error() || !bucket_.credentials_.replace(signer.credentials)) {
     return false;
   }
   ++corrections_;
@@ -125,44 +127,44 @@ bool Call::correct_course(const Refusal& refusal, const net::HttpResponse& respo
 }
 
 void Call::recover(const net::TransportError& transport_error, const Signer& signer) {
-  in_doubt_ |= transport_error.request_left;
+  in_doubt_ |= transport_error.request_started;
   if (retry_.wait(retry_.retryability_of(transport_error, bucket_.has_answered_))) return;
   const std::string origin = bucket_.settings_.bucket_url(bucket_.name_, signer.region).origin();
   throw failure(ErrorKind::unreachable, fmt::format("{}: {}", origin, transport_error.reason))
       .with_hint("{}", hint_for(transport_error));
 }
 
-void Call::recover(const Refusal& refusal, const Signer& signer) {
-  // A gateway answers 5xx for a request that it has passed on.
-  in_doubt_ |= refusal.status >= 500;
-  if (!retry_.wait(refusal.retryability())) throw explain(refusal, signer.credentials);
+void Call::recover(const ErrorReply& error_reply, const Signer& signer) {
+  // A gateway may answer 5xx for a request that it has already passed on.
+  in_doubt_ |= error_reply.status >= 500;
+  if (!retry_.wait(error_reply.retryability())) throw explain(error_reply, signer.credentials);
 }
 
-Error Call::explain(const Refusal& refusal, const Credentials& credentials) const {
-  if (refusal.code == "NoSuchBucket") {
+Error Call::explain(const ErrorReply& error_reply, const Credentials& credentials) const {
+  if (error_reply.code == "NoSuchBucket") {
     return Error(ErrorKind::not_found, "no such store: the bucket {} does not exist at {}",
                  quote(bucket_.name_), bucket_.settings_.bucket_url(bucket_.name_, bucket_.region()).origin())
         .with_hint("check its name and AWS_ENDPOINT_URL; tonnage does not create buckets");
   }
-  const bool denied = refusal.status == 401 || refusal.status == 403;
-  const Error error = failure(ErrorKind::unreachable, refusal.describe());
+  const bool denied = error_reply.status == 401 || error_reply.status == 403;
+  const Error error = failure(ErrorKind::unreachable, error_reply.describe());
   if (denied && credentials.anonymous()) {
-    return failure(ErrorKind::unreachable, refusal.describe() + ", and no credentials were found")
+    return failure(ErrorKind::unreachable, error_reply.describe() + ", and no credentials were found")
         .with_hint("{}", credentials.source);
   }
-  if (refusal.token_expired()) {
+  if (error_reply.token_expired()) {
     return error.with_hint(
         "the credentials from {} have expired, and no newer ones are there; give tonnage a role to assume, "
         "and it renews them itself",
         credentials.source);
   }
-  if (refusal.blames_credentials())
+  if (error_reply.is_credential_error())
     return error.with_hint("check the credentials from {}", credentials.source);
   if (denied) {
     return error.with_hint("check the rights of the credentials from {}; readers need s3:ListBucket too",
                            credentials.source);
   }
-  if (refusal.retryability() == net::Retryability::transient)
+  if (error_reply.retryability() == net::Retryability::transient)
     return error.with_hint("the store is failing; try again later");
   return error.with_hint("check AWS_ENDPOINT_URL and AWS_REGION");
 }

@@ -4,15 +4,16 @@
 #include <atomic>
 #include <mutex>
 
-#include "backend/s3/credentials/cache.hpp"
-#include "backend/s3/encoding.hpp"
-#include "backend/s3/refusal.hpp"
+#include "backend/backend.hpp"
+#include "backend/s3/credentials/chain.hpp"
+#include "backend/s3/error_reply.hpp"
 #include "backend/s3/settings.hpp"
+#include "backend/s3/signature.hpp"
 #include "base/error.hpp"
 
 namespace tonnage::backend::s3 {
 
-// A larger body is left out of the signature, which would take a SHA-256 of it. Give it a checksum header.
+// A larger body is not signed, because its SHA-256 would be slow. It needs a checksum header instead.
 inline constexpr std::uint64_t largest_signed_body = 1 * mib;
 
 struct Request {
@@ -22,13 +23,13 @@ struct Request {
   net::Headers headers;
   Bytes body;
   net::BodySink sink;
-  // Which refusals are an answer to the caller, and so are returned rather than thrown.
-  std::function<bool(const Refusal&)> expects = [](const Refusal&) { return false; };
+  // Selects the error replies that the caller handles itself. They are returned rather than thrown.
+  std::function<bool(const ErrorReply&)> expects = [](const ErrorReply&) { return false; };
   // The server has work to do in proportion to the object, and may be silent for minutes.
   bool slow = false;
 };
 
-// What all calls to a bucket share and learn. Safe to call from many threads.
+// Holds what all requests to a bucket share, such as its region. Safe to call from many threads.
 class Bucket {
 public:
   Bucket(std::string name, const Settings& settings);
@@ -39,7 +40,7 @@ public:
   [[nodiscard]] Credentials credentials() { return credentials_.current(); }
   [[nodiscard]] Traffic traffic() const { return http_.traffic(); }
 
-  // Whether any reply so far has shown it.
+  // Returns whether any reply so far has shown that the bucket exists.
   [[nodiscard]] bool known_to_exist() const { return known_to_exist_; }
 
 private:
@@ -66,27 +67,26 @@ public:
 
   [[nodiscard]] Request& request() { return request_; }
 
-  // Returns a success or an expected refusal. After any other outcome it throws, or else pauses and returns
-  // nothing, to be called again.
+  // Returns a success or an expected error reply. After any other outcome it throws, or else pauses and
+  // returns nothing, and should then be called again.
   [[nodiscard]] std::optional<net::HttpResponse> attempt();
 
-  // Attempts until there is a reply.
+  // Repeats attempt() until it returns a reply.
   [[nodiscard]] net::HttpResponse send();
 
-  // Counts the last reply as a failed attempt after all: throws, or pauses before the next.
+  // Counts the last reply as a failed attempt. Throws if that was the last one allowed, or else pauses.
   void reject(std::string_view reason);
 
-  // Starts counting attempts anew, for a transfer that is getting somewhere.
-  void forgive_failures();
+  // Starts counting attempts from zero, for a transfer that is making progress.
+  void reset_retries();
 
-  // Whether a failed attempt may have been applied all the same.
+  // Returns whether the server may have applied an attempt that failed.
   [[nodiscard]] bool in_doubt() const { return in_doubt_; }
 
-  // "cannot read 's3://bucket/key': `reason`".
+  // Makes the error "cannot read 's3://bucket/key': `reason`".
   [[nodiscard]] Error failure(ErrorKind kind, std::string_view reason) const;
 
 private:
-  // How an attempt is signed.
   struct Signer {
     Credentials credentials;
     std::string region;
@@ -95,10 +95,10 @@ private:
 
   [[nodiscard]] net::HttpRequest prepare(const Signer& signer) const;
   void recover(const net::TransportError& transport_error, const Signer& signer);
-  void recover(const Refusal& refusal, const Signer& signer);
-  [[nodiscard]] bool correct_course(const Refusal& refusal, const net::HttpResponse& response,
+  void recover(const ErrorReply& error_reply, const Signer& signer);
+  [[nodiscard]] bool correct_signer(const ErrorReply& error_reply, const net::HttpResponse& response,
                                     const Signer& signer);
-  [[nodiscard]] Error explain(const Refusal& refusal, const Credentials& credentials) const;
+  [[nodiscard]] Error explain(const ErrorReply& error_reply, const Credentials& credentials) const;
 
   Bucket& bucket_;
   Request request_;

@@ -1,6 +1,9 @@
 #include "backend/s3/reading.hpp"
 
 #include <limits>
+#include <set>
+
+#include <pugixml.hpp>
 
 #include "base/text.hpp"
 
@@ -10,20 +13,20 @@ namespace {
 constexpr int partial_content = 206;
 constexpr int range_not_satisfiable = 416;
 
-// An attempt that brings this much is a success in part, and is not held against the store.
-constexpr std::uint64_t real_progress = 1 * mib;
+// An attempt that delivers this many bytes resets the count of failures.
+constexpr std::uint64_t progress_to_reset_retries = 1 * mib;
 
-bool absent_or_past_end(const Refusal& refusal) {
-  return refusal.key_is_absent() || refusal.status == range_not_satisfiable;
+bool absent_or_past_end(const ErrorReply& error_reply) {
+  return error_reply.key_is_absent() || error_reply.status == range_not_satisfiable;
 }
 
-// Which bytes of the object a reply holds.
+// Says which bytes of the object a reply holds.
 struct Extent {
   std::uint64_t first = 0;
   std::optional<std::uint64_t> object_size;
 };
 
-// From "Content-Range: bytes FIRST-LAST/SIZE". A server may also ignore the range, and send everything.
+// Parses "Content-Range: bytes FIRST-LAST/SIZE". A server may also ignore the range, and send everything.
 std::optional<Extent> extent_of(const net::HttpResponse& response) {
   if (response.status != partial_content) return Extent{0, parse_unsigned(response.header("content-length"))};
   const std::string range = response.header("content-range");
@@ -32,7 +35,7 @@ std::optional<Extent> extent_of(const net::HttpResponse& response) {
   return Extent{*first, parse_unsigned(split(range, '/').back())};
 }
 
-// From 'x-amz-expiration: expiry-date="Fri, 21 Dec 2012 00:00:00 GMT", rule-id="..."'.
+// Parses 'x-amz-expiration: expiry-date="Fri, 21 Dec 2012 00:00:00 GMT", rule-id="..."'.
 std::optional<Timestamp> expiry_of(const net::HttpResponse& response) {
   const std::string expiration = response.header("x-amz-expiration");
   const auto parts = split(expiration, '"');
@@ -47,19 +50,19 @@ public:
       : call_(bucket,
               {.key = key, .sink = std::bind_front(&RangeReader::take, this), .expects = absent_or_past_end}),
         sink_(sink),
-        next_(std::min(range.offset, farthest)),
-        end_(next_ + std::min(range.size, farthest - next_)) {}
+        next_(std::min(range.offset, max_offset)),
+        end_(next_ + std::min(range.size, max_offset - next_)) {}
 
   bool read() {
     while (next_ < end_) {
       call_.request().headers["range"] = fmt::format("bytes={}-{}", next_, end_ - 1);
       position_.reset();
-      forgiven_at_ = next_;
+      retries_reset_at_ = next_;
       const auto response = call_.attempt();
       if (!response) continue;
       if (!response->ok()) return response->status == range_not_satisfiable;
       if (!position_) begin_reply(*response);
-      // All of an object whose size was not announced.
+      // The server ignored the range and gave no size, so it has sent the whole object.
       if (response->status != partial_content && !response->headers.contains("content-length")) break;
       if (next_ < end_) call_.reject("the reply did not hold the bytes that were asked for");
     }
@@ -68,7 +71,7 @@ public:
 
 private:
   // Servers parse offsets as signed numbers.
-  static constexpr std::uint64_t farthest = std::numeric_limits<std::int64_t>::max();
+  static constexpr std::uint64_t max_offset = std::numeric_limits<std::int64_t>::max();
 
   void begin_reply(const net::HttpResponse& response) {
     const std::string version = response.header("etag");
@@ -76,11 +79,11 @@ private:
       throw call_.failure(ErrorKind::failed, "it was replaced while it was being read");
     }
     const auto extent = extent_of(response);
-    position_ = extent ? extent->first : farthest;
+    position_ = extent ? extent->first : max_offset;
     if (extent && extent->object_size) end_ = std::min(end_, *extent->object_size);
   }
 
-  // Passes on the part of `piece` that comes next, if it has one.
+  // Passes the sink the part of `piece` that it needs next, if there is one.
   void take(const net::HttpResponse& response, Bytes piece) {
     if (!position_) begin_reply(response);
     const std::uint64_t first = std::exchange(*position_, *position_ + piece.size());
@@ -89,9 +92,9 @@ private:
     if (!version_) version_ = response.header("etag");
     sink_(piece.subspan(next_ - first, stop - next_));
     next_ = stop;
-    if (next_ - forgiven_at_ >= real_progress) {
-      call_.forgive_failures();
-      forgiven_at_ = next_;
+    if (next_ - retries_reset_at_ >= progress_to_reset_retries) {
+      call_.reset_retries();
+      retries_reset_at_ = next_;
     }
   }
 
@@ -99,10 +102,50 @@ private:
   const Backend::Sink& sink_;
   std::uint64_t next_;  // the first byte that the sink has not had
   std::uint64_t end_;
-  std::uint64_t forgiven_at_ = 0;
-  std::optional<std::uint64_t> position_;  // in the object, of the current reply's next byte
-  std::optional<std::string> version_;     // of the bytes that the sink has had
+  std::uint64_t retries_reset_at_ = 0;
+  std::optional<std::uint64_t> position_;  // the offset in the object of the reply's next byte
+  std::optional<std::string> version_;     // the ETag of the bytes that the sink has had
 };
+
+constexpr std::size_t largest_page = 1000;
+
+// If this many copies of a page still differ, the prefix is busy and the link is not to blame.
+constexpr std::size_t max_page_copies = 8;
+
+Page fetch_page(Call& call, const std::string& prefix) {
+  while (true) {
+    if (auto page = parse_page(call.send().body, prefix)) return std::move(*page);
+    call.reject("the reply is not a whole listing");
+  }
+}
+
+// Without TLS a listing has no checksum, and a key with one wrong bit looks like a deleted object. So a page
+// is accepted only once each of its entries has arrived twice. Comparing entries, not whole pages, lets this
+// finish while others add and remove keys.
+Page fetch_confirmed_page(Call& call, const std::string& prefix) {
+  using Entry = std::tuple<Key, std::uint64_t, Timestamp>;
+  std::multiset<Entry> seen;
+  std::multiset<std::string> tokens;
+  const auto is_confirmed = [&](const Page& page) {
+    return std::ranges::all_of(page.objects, [&](const ObjectInfo& object) {
+      return seen.count({object.key, object.size, object.modified}) >= 2;
+    });
+  };
+  std::vector<Page> copies;
+  while (true) {
+    call.reset_retries();
+    const Page& latest = copies.emplace_back(fetch_page(call, prefix));
+    for (const ObjectInfo& object : latest.objects) seen.emplace(object.key, object.size, object.modified);
+    tokens.insert(latest.next_token);
+    auto accepted_page = std::ranges::find_if(copies, is_confirmed);
+    if (accepted_page == copies.end() && copies.size() == max_page_copies) --accepted_page;
+    if (accepted_page == copies.end()) continue;
+    // Drop a token that came only once, so that the next page starts after the last key instead.
+    if (tokens.count(accepted_page->next_token) < 2 && !accepted_page->objects.empty())
+      accepted_page->next_token.clear();
+    return std::move(*accepted_page);
+  }
+}
 
 }  // namespace
 
@@ -114,15 +157,15 @@ std::optional<ObjectHead> head_of(const net::HttpResponse& response) {
 }
 
 std::optional<ObjectHead> head_object(Bucket& bucket, const std::string& key) {
-  const auto is_final = [](const Refusal& refusal) {
-    return refusal.retryability() == net::Retryability::permanent;
+  const auto is_final = [](const ErrorReply& error_reply) {
+    return error_reply.retryability() == net::Retryability::permanent;
   };
   net::HttpResponse response = bucket.send({.method = "HEAD", .key = key, .expects = is_final});
   if (response.status == 404 && bucket.known_to_exist()) return std::nullopt;
   if (auto head = response.ok() ? head_of(response) : std::nullopt) return head;
 
-  // A reply to HEAD has no body to tell a missing key from a missing bucket, or a denial from an expired
-  // token. A GET of one byte has.
+  // A reply to HEAD has no body, so it cannot tell a missing key from a missing bucket, or a denial from an
+  // expired token. Ask again with a GET of one byte.
   Call call(bucket, {.key = key, .headers = {{"range", "bytes=0-0"}}, .expects = absent_or_past_end});
   call.request().sink = [](const net::HttpResponse&, Bytes) {};
   response = call.send();
@@ -136,7 +179,7 @@ std::optional<ObjectHead> head_object(Bucket& bucket, const std::string& key) {
 }
 
 std::optional<Object> get_object(Bucket& bucket, const std::string& key) {
-  net::HttpResponse response = bucket.send({.key = key, .expects = &Refusal::key_is_absent});
+  net::HttpResponse response = bucket.send({.key = key, .expects = &ErrorReply::key_is_absent});
   if (!response.ok()) return std::nullopt;
   return Object{std::move(response.body), response.header("etag")};
 }
@@ -145,6 +188,61 @@ bool read_range(Bucket& bucket, const std::string& key, Range range, const Backe
   // HTTP cannot spell an empty range.
   if (range.size == 0) return head_object(bucket, key).has_value();
   return RangeReader(bucket, key, range, sink).read();
+}
+
+std::optional<Page> parse_page(const std::string& body, const std::string& prefix) {
+  pugi::xml_document document;
+  if (!document.load_buffer(body.data(), body.size(), pugi::parse_default | pugi::parse_ws_pcdata_single)) {
+    return std::nullopt;
+  }
+  const pugi::xml_node root = document.child("ListBucketResult");
+  const std::string_view truncated = root.child_value("IsTruncated");
+  if (truncated != "true" && truncated != "false") return std::nullopt;
+  const bool escaped = std::string_view(root.child_value("EncodingType")) == "url";
+
+  Page page{.truncated = truncated == "true", .next_token = root.child_value("NextContinuationToken")};
+  for (const pugi::xml_node entry : root.children("Contents")) {
+    const std::string listed = entry.child_value("Key");
+    std::string key = escaped ? decode_listed_key(listed) : listed;
+    const auto size = parse_unsigned(entry.child_value("Size"));
+    const auto modified = parse_timestamp(entry.child_value("LastModified"));
+    if (key.empty() || !key.starts_with(prefix) || !size || !modified) return std::nullopt;
+    page.objects.push_back({std::move(key), *size, *modified});
+  }
+  if (page.truncated && page.next_token.empty() && page.objects.empty()) return std::nullopt;
+  return page;
+}
+
+void list_objects(Bucket& bucket, const std::string& prefix, const Backend::Visitor& visit,
+                  std::size_t expected_count) {
+  const auto& endpoint = bucket.settings().s3_endpoint;
+  const bool protected_by_tls = !endpoint || endpoint->scheme == "https";
+  std::size_t page_size = std::clamp<std::size_t>(expected_count, 1, largest_page);
+  Query position;
+  while (true) {
+    Query query{{"list-type", "2"},
+                {"encoding-type", "url"},
+                {"prefix", prefix},
+                {"max-keys", std::to_string(page_size)}};
+    query.insert(position.begin(), position.end());
+    Call call(bucket, {.query = std::move(query)});
+    Page page = protected_by_tls ? fetch_page(call, prefix) : fetch_confirmed_page(call, prefix);
+
+    Query next;
+    if (!page.next_token.empty()) {
+      next["continuation-token"] = page.next_token;
+    } else if (!page.objects.empty()) {
+      next["start-after"] = page.objects.back().key;
+    }
+    if (page.truncated && next == position) {
+      throw call.failure(ErrorKind::unreachable, "the store sends the same page again and again");
+    }
+    // Sort the page, because SeaweedFS lists "a/b" before "a-b".
+    std::ranges::sort(page.objects, {}, &ObjectInfo::key);
+    if (!std::ranges::all_of(page.objects, std::cref(visit)) || !page.truncated) return;
+    position = std::move(next);
+    page_size = largest_page;
+  }
 }
 
 }  // namespace tonnage::backend::s3

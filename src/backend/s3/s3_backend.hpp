@@ -3,9 +3,20 @@
 
 #include "backend/backend.hpp"
 
-namespace tonnage::backend {
+namespace tonnage::backend::s3 {
 
-// `location` is as s3::Location reads it. The endpoint and the credentials come from the usual AWS settings.
+struct Location {
+  std::string bucket;
+  std::string prefix;  // empty, or ends in a slash
+
+  // Parses s3://BUCKET or s3://BUCKET/PREFIX, where the prefix is literal text with no escapes. Throws
+  // ErrorKind::usage for anything else.
+  static Location parse(std::string_view text);
+
+  bool operator==(const Location&) const = default;
+};
+
+// Opens the store at s3://BUCKET/PREFIX. The endpoint and the credentials come from the usual AWS settings.
 std::unique_ptr<Backend> open_bucket(const std::string& location);
 
-}  // namespace tonnage::backend
+}  // namespace tonnage::backend::s3

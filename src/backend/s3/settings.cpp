@@ -1,6 +1,5 @@
 #include "backend/s3/settings.hpp"
 
-#include "backend/s3/profiles.hpp"
 #include "base/text.hpp"
 #include "os/environment.hpp"
 #include "os/file.hpp"
@@ -8,8 +7,64 @@
 namespace tonnage::backend::s3 {
 namespace {
 
-// Sets `into` from the first of `names` that has a value. Capitals name a variable, and small letters a
-// setting of the profile.
+using Section = std::map<std::string, std::string>;
+using Sections = std::map<std::string, Section>;
+
+os::Path aws_file(const std::string& variable, std::string_view usual_name) {
+  const std::string path = os::env(variable).value_or(fmt::format("~/.aws/{}", usual_name));
+  const auto home = os::env("HOME");
+  return home && path.starts_with("~/") ? *home + path.substr(1) : path;
+}
+
+os::Path config_file() {
+  return aws_file("AWS_CONFIG_FILE", "config");
+}
+
+os::Path credentials_file() {
+  return aws_file("AWS_SHARED_CREDENTIALS_FILE", "credentials");
+}
+
+// "[ profile  'a b' ]" gives "profile a b".
+std::string section_name(std::string_view line) {
+  std::string inside(line.substr(1, line.find(']') - 1));
+  std::erase_if(inside, [](char c) { return c == '"' || c == '\''; });
+  std::vector<std::string> words;
+  for (const std::string_view word : split(inside, ' ')) {
+    if (!word.empty()) words.emplace_back(word);
+  }
+  return join(words, " ");
+}
+
+// Unknown lines are skipped, because other tools keep their own settings in these files.
+Sections read_sections(const os::Path& path) {
+  const std::string text = os::read_file(path).value_or("");
+  Sections sections;
+  Section* section = nullptr;
+  std::string parent;  // the last setting without a value, and a dot
+  std::size_t parent_indent = 0;
+  for (const std::string_view whole_line : split(text, '\n')) {
+    const std::string_view line = trim(whole_line);
+    const std::size_t equals = line.find('=');
+    if (line.starts_with('[')) {
+      section = &sections[section_name(line)];
+      parent.clear();
+    } else if (section != nullptr && equals != std::string_view::npos && line[0] != '#' && line[0] != ';') {
+      const std::size_t indent = whole_line.find_first_not_of(" \t");
+      if (indent <= parent_indent) parent.clear();
+      const std::string name = parent + to_lower(trim(line.substr(0, equals)));
+      if (const std::string_view value = trim(line.substr(equals + 1)); !value.empty()) {
+        (*section)[name] = value;
+      } else if (parent.empty()) {
+        parent = name + ".";
+        parent_indent = indent;
+      }
+    }
+  }
+  return sections;
+}
+
+// Sets `into` from the first of `names` that has a value. An upper-case name is an environment variable, and
+// a lower-case one is a setting of the profile.
 template <typename Value, typename Parse>
 void read_setting(Value& into, const Profile& profile, std::initializer_list<std::string> names,
                   const Parse& parse) {
@@ -56,7 +111,7 @@ Seconds parse_stall_timeout(const std::string& text) {
   return timeout;
 }
 
-// A dot would not match the wildcard in the certificate, and the rest is not allowed in a host name.
+// A name with a dot would not match the certificate's wildcard, and other characters are illegal in a host.
 bool is_host_label(std::string_view bucket) {
   return bucket.size() <= 63 &&
          bucket.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string_view::npos;
@@ -67,6 +122,32 @@ net::Url aws_url(std::string_view service, std::string_view region) {
 }
 
 }  // namespace
+
+std::optional<std::string> Profile::get(const std::string& setting) const {
+  const auto found = settings.find(setting);
+  return found != settings.end() ? std::optional(found->second) : std::nullopt;
+}
+
+std::string selected_profile_name() {
+  return os::env("AWS_PROFILE").value_or(os::env("AWS_DEFAULT_PROFILE").value_or("default"));
+}
+
+std::optional<Profile> load_profile(const std::string& name) {
+  Sections credentials = read_sections(credentials_file());
+  Sections config = read_sections(config_file());
+  const std::string heading = name == "default" && config.contains(name) ? name : "profile " + name;
+  if (!credentials.contains(name) && !config.contains(heading)) return std::nullopt;
+  Profile profile{name, credentials[name]};
+  // A token from one file must not be paired with keys from the other.
+  if (profile.get("aws_access_key_id")) config[heading].erase("aws_session_token");
+  profile.settings.merge(config[heading]);
+  if (const auto services = profile.get("services")) profile.settings.merge(config["services " + *services]);
+  return profile;
+}
+
+std::string profile_files() {
+  return fmt::format("{} or {}", quote(credentials_file().native()), quote(config_file().native()));
+}
 
 Settings Settings::load() {
   const Profile profile = load_profile(selected_profile_name()).value_or(Profile());
@@ -88,7 +169,7 @@ Settings Settings::load() {
 
 net::Url Settings::bucket_url(const std::string& bucket, const std::string& bucket_region) const {
   net::Url url = s3_endpoint.value_or(aws_url("s3", bucket_region));
-  // Few services of one's own have a wildcard in their DNS.
+  // A custom endpoint gets path addressing by default, because few self-hosted services have wildcard DNS.
   const bool prefers_host = addressing == Addressing::virtual_host ||
                             (addressing == Addressing::automatic && !s3_endpoint && is_host_label(bucket));
   if (prefers_host && !url.has_numeric_host()) {

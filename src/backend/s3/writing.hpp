@@ -27,7 +27,14 @@ private:
   std::atomic<bool> accepts_conditions_ = true;
 };
 
-// A PUT with Content-MD5, which every store verifies.
+// Builds a PUT with Content-MD5, which every store verifies.
 Request put_with_md5(const std::string& key, Bytes bytes);
+
+// Sends an object in parts while it is still being produced. One that fits a part becomes an ordinary PUT.
+std::unique_ptr<Upload> begin_multipart(Bucket& bucket, ObjectWriter& writer, std::string key,
+                                        std::uint64_t size_hint);
+
+// Returns the text of the element at `path`, or "" when there is none or `xml` is incomplete.
+std::string xml_text(const std::string& xml, const char* path);
 
 }  // namespace tonnage::backend::s3

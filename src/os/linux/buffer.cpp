@@ -6,7 +6,7 @@
 
 namespace tonnage::os {
 
-void BufferPool::GiveBack::operator()(std::uint8_t* memory) const {
+void BufferPool::ReturnToPool::operator()(std::uint8_t* memory) const {
   const std::scoped_lock lock(pool->mutex_);
   pool->idle_.push_back(memory);
 }
@@ -25,7 +25,7 @@ BufferPool::Buffer BufferPool::take() {
     ::madvise(memory, buffer_size_, MADV_DONTFORK);
     return {static_cast<std::uint8_t*>(memory), {this}};
   }
-  // The most recently used is the most likely to be in cache.
+  // The most recently used buffer is the most likely to be in cache.
   Buffer buffer(idle_.back(), {this});
   idle_.pop_back();
   return buffer;

@@ -1,10 +1,13 @@
 #include "os/machine.hpp"
 
+#include <cmath>
+
 #include <sched.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/text.hpp"
+#include "base/thread_pool.hpp"
 #include "os/environment.hpp"
 #include "os/linux/proc.hpp"
 
@@ -22,6 +25,14 @@ std::size_t measure_cores() {
   const std::uint64_t cores = known ? CPU_COUNT(&allowed) : ::sysconf(_SC_NPROCESSORS_ONLN);
   const std::uint64_t quota = parse_cpu_quota(read_cgroup_file("cpu.max")).value_or(cores);
   return std::max<std::uint64_t>(std::min(cores, quota), 1);
+}
+
+// On Linux both settings apply only to the calling thread. Failures are ignored, as they cost only speed.
+void lower_thread_priority(double threads_per_core) {
+  constexpr double weight_per_nice_step = 1.25;
+  const sched_param no_parameters{};
+  if (::sched_getscheduler(0) == SCHED_OTHER) ::sched_setscheduler(0, SCHED_BATCH, &no_parameters);
+  std::ignore = ::nice(static_cast<int>(std::log(threads_per_core) / std::log(weight_per_nice_step)));
 }
 
 }  // namespace
@@ -62,6 +73,21 @@ std::uint64_t out_of_memory_kills() {
   std::string counters = read_cgroup_file("memory.events");
   if (counters.empty()) counters = read_kernel_file("/proc/vmstat");
   return leading_number(labelled_value(counters, "oom_kill ")).value_or(0);
+}
+
+void parallel_for_in_background(std::size_t count, std::size_t max_threads,
+                                const std::function<void(std::size_t)>& body) {
+  const std::size_t threads = std::min(count, max_threads);
+  if (threads <= core_count()) return parallel_for(count, threads, body);
+  // The work runs on a new thread, because raising the caller's priority again would need privileges.
+  const std::thread::id caller = std::this_thread::get_id();
+  ThreadPool background(1);
+  const auto work = [&] {
+    if (std::this_thread::get_id() != caller)
+      lower_thread_priority(static_cast<double>(threads) / static_cast<double>(core_count()));
+    parallel_for(count, threads, body);
+  };
+  background.submit(work).get();
 }
 
 }  // namespace tonnage::os

@@ -26,7 +26,7 @@ std::optional<std::uint64_t> leading_number(std::string_view text) {
 }
 
 std::optional<ProcessStatus> parse_process_status(std::string_view text) {
-  // Counted from the field after the program's name.
+  // These indexes count from the field after the program's name.
   constexpr std::size_t parent_field = 1;
   constexpr std::size_t resident_pages_field = 21;
   const auto fields = split(trim(split(text, ')').back()), ' ');

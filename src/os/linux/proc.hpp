@@ -9,13 +9,12 @@
 
 namespace tonnage::os {
 
-// Empty when unreadable: processes end, and containers hide files, at any moment.
+// Returns "" when the file is unreadable, because a process may end at any moment and containers hide files.
 std::string read_kernel_file(const Path& path);
 
-// The rest of the first line that starts with `label`, less the separator and spaces.
+// Returns the rest of the first line that starts with `label`, without the separator and spaces.
 std::string_view labelled_value(std::string_view text, std::string_view label);
 
-// The number that `text` starts with.
 std::optional<std::uint64_t> leading_number(std::string_view text);
 
 struct ProcessStatus {
@@ -25,10 +24,10 @@ struct ProcessStatus {
   bool operator==(const ProcessStatus&) const = default;
 };
 
-// From /proc/PID/stat, where a program's name may hold any character. Empty when it is cut short.
+// Parses /proc/PID/stat, in which a program's name may hold any character. Returns nothing if truncated.
 std::optional<ProcessStatus> parse_process_status(std::string_view text);
 
-// How many cores a cgroup's cpu.max allows, rounded up. Empty when it sets no limit.
+// Returns how many cores a cgroup's cpu.max allows, rounded up, or nothing when it sets no limit.
 std::optional<std::uint64_t> parse_cpu_quota(std::string_view text);
 
 }  // namespace tonnage::os

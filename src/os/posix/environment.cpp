@@ -1,7 +1,10 @@
 #include "os/environment.hpp"
 
+#include <clocale>
 #include <cstdlib>
+#include <memory>
 #include <string_view>
+#include <type_traits>
 
 #include <unistd.h>
 
@@ -25,6 +28,14 @@ Environment environment() {
     if (equals != std::string_view::npos) variables.emplace(text.substr(0, equals), text.substr(equals + 1));
   }
   return variables;
+}
+
+void with_utf8_locale(const std::function<void()>& work) {
+  // The locale is null if the system lacks it, and uselocale then changes nothing.
+  static const auto utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const std::unique_ptr<std::remove_pointer_t<locale_t>, locale_t (*)(locale_t)> restored(::uselocale(utf8),
+                                                                                          &::uselocale);
+  work();
 }
 
 }  // namespace tonnage::os

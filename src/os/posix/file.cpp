@@ -34,7 +34,7 @@ FileInfo describe(const struct stat& status) {
           .device = status.st_dev,
           .inode = status.st_ino,
           .links = status.st_nlink,
-          .touched = time_of(status.st_ctim)};
+          .status_changed = time_of(status.st_ctim)};
 }
 
 int lock_slot(int descriptor, int command, std::uint32_t slot) {

@@ -14,7 +14,7 @@ using Clock = std::chrono::steady_clock;
 
 std::atomic<int> received_signal = 0;
 std::atomic<Clock::time_point> received_at;
-thread_local int last_words_depth = 0;
+thread_local int shutdown_grace_depth = 0;
 
 void handle(int signal, void (*handler)(int)) {
   struct sigaction action {};
@@ -47,7 +47,7 @@ int interruption() {
 
 void check_interruption() {
   if (received_signal == 0) return;
-  if (last_words_depth == 0 || Clock::now() > received_at.load() + Seconds(6))
+  if (shutdown_grace_depth == 0 || Clock::now() > received_at.load() + Seconds(6))
     throw Interrupted{received_signal};
 }
 
@@ -60,11 +60,11 @@ void sleep_for(Seconds duration) {
 }
 
 ShutdownGrace::ShutdownGrace() {
-  ++last_words_depth;
+  ++shutdown_grace_depth;
 }
 
 ShutdownGrace::~ShutdownGrace() {
-  --last_words_depth;
+  --shutdown_grace_depth;
 }
 
 std::string signal_name(int signal) {

@@ -17,12 +17,12 @@ int descriptor_of(Stream stream) {
 }  // namespace
 
 bool write_stream(Stream stream, std::string_view text) {
-  constexpr int patience_milliseconds = 100;
+  constexpr int timeout_milliseconds = 100;
   pollfd writable{descriptor_of(stream), POLLOUT};
-  // A ready pipe takes this much without blocking, so a reader that has stalled cannot keep a signal out.
+  // A ready pipe accepts PIPE_BUF bytes without blocking, so a stalled reader cannot delay an interruption.
   const std::size_t most = ::lseek(writable.fd, 0, SEEK_CUR) < 0 ? PIPE_BUF : text.size();
   while (!text.empty()) {
-    const int ready = ::poll(&writable, 1, patience_milliseconds);
+    const int ready = ::poll(&writable, 1, timeout_milliseconds);
     if (ready == 0 && interruption() != 0) return false;
     if (ready <= 0) continue;
     const ssize_t count = ::write(writable.fd, text.data(), std::min(most, text.size()));

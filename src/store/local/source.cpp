@@ -5,7 +5,6 @@
 
 #include "base/text.hpp"
 #include "os/directory.hpp"
-#include "os/glob.hpp"
 #include "os/signals.hpp"
 #include "store/local/tables.hpp"
 

@@ -1,13 +1,13 @@
 #include "store/local/tables.hpp"
 
 #include "base/thread_pool.hpp"
-#include "formats/cut_points.hpp"
+#include "formats/table.hpp"
 #include "os/signals.hpp"
 
 namespace tonnage::store {
 namespace {
 
-static_assert(formats::least_cut_tensor_size >= chunk::least_cut_point_spacing);
+static_assert(formats::min_cut_tensor_size >= chunk::least_cut_point_spacing);
 
 template <typename Predicate>
 void read_tables_where(std::vector<formats::DescribedFile>& files, const TableSource& read,
@@ -53,7 +53,7 @@ std::vector<formats::DescribedFile> add_cut_points(std::vector<chunk::SourceFile
   };
   read_describing_tables(described, read);
   read_tables_where(described, read,
-                    [](const auto& file) { return file.size >= formats::least_cut_file_size; });
+                    [](const auto& file) { return file.size >= formats::min_cut_file_size; });
   for (std::size_t i = 0; i < files.size(); ++i)
     files[i].cut_points = formats::cut_points(described[i].table, described[i].size);
   return described;

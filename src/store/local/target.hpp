@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "os/scratch.hpp"
+#include "os/directory.hpp"
 #include "store/format/tree.hpp"
 
 namespace tonnage::store {

@@ -3,7 +3,6 @@
 #include "base/text.hpp"
 #include "codec/codec.hpp"
 #include "os/machine.hpp"
-#include "os/priority.hpp"
 #include "store/format/document.hpp"
 #include "store/protocol/damage_notes.hpp"
 

@@ -6,7 +6,6 @@
 #include "formats/table.hpp"
 #include "os/directory.hpp"
 #include "os/machine.hpp"
-#include "os/priority.hpp"
 #include "os/signals.hpp"
 #include "store/local/tables.hpp"
 

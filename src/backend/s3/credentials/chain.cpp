@@ -1,11 +1,8 @@
 #include "backend/s3/credentials/chain.hpp"
 
-#include "backend/s3/credentials/metadata.hpp"
-#include "backend/s3/credentials/process.hpp"
+#include "backend/s3/credentials/local_sources.hpp"
 #include "backend/s3/credentials/sts.hpp"
-#include "backend/s3/credentials/web_identity.hpp"
-#include "backend/s3/profiles.hpp"
-#include "base/error.hpp"
+#include "backend/s3/settings.hpp"
 #include "base/text.hpp"
 #include "os/environment.hpp"
 
@@ -14,34 +11,37 @@ namespace {
 
 using Found = std::optional<Credentials>;
 
-Found from_environment() {
-  const auto access_key = os::env("AWS_ACCESS_KEY_ID");
-  const auto secret_key = os::env("AWS_SECRET_ACCESS_KEY");
+Found from_keys(const std::optional<std::string>& access_key, const std::optional<std::string>& secret_key,
+                const std::optional<std::string>& session_token, std::string source) {
   if (!access_key && !secret_key) return std::nullopt;
   return accept_credentials({.access_key = access_key.value_or(""),
                              .secret_key = secret_key.value_or(""),
-                             .session_token = os::env("AWS_SESSION_TOKEN").value_or(""),
-                             .source = "the environment"});
+                             .session_token = session_token.value_or(""),
+                             .source = std::move(source)});
 }
 
-// The runner's own credentials may have rights that the role was chosen not to have.
+Found from_environment() {
+  return from_keys(os::env("AWS_ACCESS_KEY_ID"), os::env("AWS_SECRET_ACCESS_KEY"),
+                   os::env("AWS_SESSION_TOKEN"), "the environment");
+}
+
+// This is an error, because the runner's own credentials may have rights that the role deliberately lacks.
 Error no_token_for_role() {
   return Error(ErrorKind::unreachable, "AWS_ROLE_ARN is set, but there is no token to assume it with")
       .with_hint(
           "set AWS_WEB_IDENTITY_TOKEN_FILE, or give a GitHub job `permissions: id-token: write`; to use "
-          "other "
-          "credentials, unset AWS_ROLE_ARN");
+          "other credentials, unset AWS_ROLE_ARN");
 }
 
-Found from_role_variables(IssuerClient& issuers) {
+Found from_role_variables(CredentialClient& client) {
   const auto arn = os::env("AWS_ROLE_ARN");
   const auto token_file = os::env("AWS_WEB_IDENTITY_TOKEN_FILE");
   if (!arn && token_file)
     throw Error(ErrorKind::unreachable, "AWS_WEB_IDENTITY_TOKEN_FILE is set, and AWS_ROLE_ARN is not");
   if (!arn) return std::nullopt;
   const Role role{.arn = *arn, .session_name = os::env("AWS_ROLE_SESSION_NAME")};
-  if (token_file) return from_token_file(issuers, role, *token_file);
-  if (Found found = from_github(issuers, role)) return found;
+  if (token_file) return from_token_file(client, role, *token_file);
+  if (Found found = from_github(client, role)) return found;
   throw no_token_for_role();
 }
 
@@ -50,16 +50,11 @@ std::string profile_source(const Profile& profile) {
 }
 
 Found from_profile_keys(const Profile& profile) {
-  const auto access_key = profile.get("aws_access_key_id");
-  const auto secret_key = profile.get("aws_secret_access_key");
-  if (!access_key && !secret_key) return std::nullopt;
-  return accept_credentials({.access_key = access_key.value_or(""),
-                             .secret_key = secret_key.value_or(""),
-                             .session_token = profile.get("aws_session_token").value_or(""),
-                             .source = profile_source(profile)});
+  return from_keys(profile.get("aws_access_key_id"), profile.get("aws_secret_access_key"),
+                   profile.get("aws_session_token"), profile_source(profile));
 }
 
-// What a profile holds by itself, without assuming a role.
+// Returns the credentials that a profile holds itself, without assuming a role.
 Found from_plain_profile(const Profile& profile) {
   if (Found found = from_profile_keys(profile)) return found;
   if (const auto command = profile.get("credential_process")) {
@@ -79,16 +74,16 @@ Profile require_profile(const std::string& name) {
   throw Error(ErrorKind::usage, "there is no profile {} in {}", quote(name), profile_files());
 }
 
-Found from_credential_source(IssuerClient& issuers, const std::string& source) {
+Found from_credential_source(CredentialClient& client, const std::string& source) {
   if (source == "Environment") return from_environment();
-  if (source == "EcsContainer") return from_container(issuers);
-  if (source == "Ec2InstanceMetadata") return from_instance(issuers);
+  if (source == "EcsContainer") return from_container(client);
+  if (source == "Ec2InstanceMetadata") return from_instance(client);
   throw Error(ErrorKind::usage, "{} is not a credential_source", quote(source))
       .with_hint("{}", suggest(source, {"Environment", "EcsContainer", "Ec2InstanceMetadata"}));
 }
 
 // `visited` holds the profiles that wait for this one's credentials.
-Found from_role_profile(IssuerClient& issuers, const Profile& profile,
+Found from_role_profile(CredentialClient& client, const Profile& profile,
                         std::vector<std::string> visited = {}) {
   const auto arn = profile.get("role_arn");
   if (!arn && profile.get("web_identity_token_file"))
@@ -103,19 +98,19 @@ Found from_role_profile(IssuerClient& issuers, const Profile& profile,
                   .session_name = profile.get("role_session_name"),
                   .duration_seconds = profile.get("duration_seconds"),
                   .external_id = profile.get("external_id")};
-  if (const auto path = profile.get("web_identity_token_file")) return from_token_file(issuers, role, *path);
+  if (const auto path = profile.get("web_identity_token_file")) return from_token_file(client, role, *path);
 
   Found caller;
   if (const auto name = profile.get("source_profile")) {
     // Keys end the chain, which lets a profile be its own source.
     const Profile source = require_profile(*name);
     caller = from_profile_keys(source);
-    if (!caller) caller = from_role_profile(issuers, source, visited);
+    if (!caller) caller = from_role_profile(client, source, visited);
     if (!caller) caller = from_plain_profile(source);
   } else if (const auto source = profile.get("credential_source")) {
-    caller = from_credential_source(issuers, *source);
+    caller = from_credential_source(client, *source);
   } else {
-    caller = from_github(issuers, role);
+    caller = from_github(client, role);
     if (caller) return caller;
   }
   if (!caller) {
@@ -123,7 +118,7 @@ Found from_role_profile(IssuerClient& issuers, const Profile& profile,
                 profile_source(profile))
         .with_hint("check its source_profile, credential_source or web_identity_token_file");
   }
-  return assume_role(issuers, role, *caller);
+  return assume_role(client, role, *caller);
 }
 
 std::string places_searched(const std::string& profile_name) {
@@ -133,22 +128,70 @@ std::string places_searched(const std::string& profile_name) {
       quote(profile_name), profile_files(), instance_metadata_disabled() ? " (disabled)" : "");
 }
 
-}  // namespace
-
-Credentials find_credentials(IssuerClient& issuers) {
-  // Keys that come with a session token may be the role's own, from an earlier step.
+// Reads every variable and file afresh. The first source that is configured decides: if it fails, that is
+// an error, since falling through would write under another identity. With none, the result is anonymous.
+Credentials find_credentials(CredentialClient& client) {
+  // A session token counts, because an earlier step may already have assumed the role.
   const bool has_token = os::env("AWS_WEB_IDENTITY_TOKEN_FILE") || os::env("ACTIONS_ID_TOKEN_REQUEST_URL") ||
                          os::env("AWS_SESSION_TOKEN");
   if (os::env("AWS_ROLE_ARN") && !has_token) throw no_token_for_role();
   if (Found found = from_environment()) return *found;
   const std::string name = selected_profile_name();
   const Profile profile = name == "default" ? load_profile(name).value_or(Profile()) : require_profile(name);
-  Found found = from_role_profile(issuers, profile);
-  if (!found) found = from_role_variables(issuers);
+  Found found = from_role_profile(client, profile);
+  if (!found) found = from_role_variables(client);
   if (!found) found = from_plain_profile(profile);
-  if (!found) found = from_container(issuers);
-  if (!found) found = from_instance(issuers);
+  if (!found) found = from_container(client);
+  if (!found) found = from_instance(client);
   return found ? *found : Credentials{.source = places_searched(name)};
+}
+
+constexpr Seconds renewal_margin = std::chrono::minutes(15);
+
+// Without this pause, every waiting thread would repeat the retries against a failing service.
+constexpr Seconds pause_after_failure(10);
+
+Seconds time_to_renewal(const Credentials& credentials) {
+  if (!credentials.expiry) return Seconds::max();
+  const Seconds left = *credentials.expiry - now();
+  // New credentials look expired when this machine's clock is ahead, so use them and let the store decide.
+  if (left <= Seconds(0)) return std::chrono::minutes(1);
+  return std::max(left - renewal_margin, left / 2);
+}
+
+}  // namespace
+
+Credentials CredentialCache::current() {
+  const std::scoped_lock lock(mutex_);
+  if (since_renewal_.elapsed() >= renew_after_) renew();
+  if (failure_ && (!held_ || (held_->expiry && *held_->expiry <= now()))) throw Error(*failure_);
+  return *held_;
+}
+
+bool CredentialCache::replace(const Credentials& refused) {
+  const std::scoped_lock lock(mutex_);
+  if (!held_->same_keys(refused)) return true;
+  if (!failure_ || since_renewal_.elapsed() >= renew_after_) renew();
+  if (failure_) throw Error(*failure_);
+  return !held_->same_keys(refused);
+}
+
+void CredentialCache::renew() {
+  try {
+    Credentials found = find_credentials(client_);
+    // A file that is being rewritten, or a busy metadata service, must not turn a writer anonymous.
+    if (found.anonymous() && held_ && !held_->anonymous()) {
+      renew_after_ = pause_after_failure;
+    } else {
+      held_ = std::move(found);
+      renew_after_ = time_to_renewal(*held_);
+    }
+    failure_.reset();
+  } catch (const Error& error) {
+    failure_ = error;
+    renew_after_ = pause_after_failure;
+  }
+  since_renewal_ = {};
 }
 
 }  // namespace tonnage::backend::s3

@@ -1,14 +1,32 @@
 #include "backend/s3/credentials/sts.hpp"
 
+#include <fmt/core.h>
 #include <pugixml.hpp>
 
-#include "backend/s3/credentials/trust_policy.hpp"
-#include "backend/s3/refusal.hpp"
+#include "backend/s3/error_reply.hpp"
 #include "backend/s3/signature.hpp"
+#include "base/error.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
+#include "os/environment.hpp"
 
 namespace tonnage::backend::s3 {
 namespace {
+
+// An audience may be a list, as in Kubernetes.
+std::string claim_text(const Json& payload, const std::string& name) {
+  Json value = payload.value(name, Json());
+  if (value.is_array() && !value.empty()) value = Json(value.front());
+  return value.is_string() ? printable(value.get<std::string>()) : "";
+}
+
+// Returns the ARN of `provider` in the account of the role "arn:PARTITION:iam::ACCOUNT:role/NAME".
+std::string provider_arn(std::string_view role_arn, std::string_view provider) {
+  const std::size_t role = role_arn.find(":role/");
+  const std::string_view account =
+      role == std::string_view::npos ? "arn:aws:iam::ACCOUNT" : role_arn.substr(0, role);
+  return fmt::format("{}:oidc-provider/{}", account, provider);
+}
 
 Query role_form(const std::string& action, const Role& role) {
   Query form{{"Action", action},
@@ -19,18 +37,18 @@ Query role_form(const std::string& action, const Role& role) {
   return form;
 }
 
-// Unsigned without a `caller`.
-net::HttpResponse post_to_sts(IssuerClient& issuers, const Query& form, const Credentials* caller = nullptr,
-                              Timestamp time = {}) {
-  net::Url url = issuers.settings().sts_url();
+// The request is unsigned when there is no `caller`.
+net::HttpResponse post_to_sts(CredentialClient& client, const Query& form,
+                              const Credentials* caller = nullptr, Timestamp time = {}) {
+  net::Url url = client.settings().sts_url();
   url.path += "/";
   const std::string body = encode_query(form);
   net::Headers headers{{"host", url.authority()}, {"content-type", "application/x-www-form-urlencoded"}};
   if (caller != nullptr) {
     headers = sign({"POST", url.path, {}, headers, hex(bytes_of(sha256(bytes_of(body))))}, *caller,
-                   {"sts", issuers.settings().region, time});
+                   {"sts", client.settings().region, time});
   }
-  return issuers.ask("STS", {.method = "POST", .url = url.text(), .headers = headers, .body = bytes_of(body)},
+  return client.send("STS", {.method = "POST", .url = url.text(), .headers = headers, .body = bytes_of(body)},
                      [](const std::string& reply) { return !parse_sts_reply(reply).anonymous(); });
 }
 
@@ -40,7 +58,57 @@ Credentials granted_role(const net::HttpResponse& response, const Role& role, st
   return accept_credentials(std::move(credentials));
 }
 
+// `token` is an OpenID Connect token, and `token_source` says where it came from. If STS refuses it, the
+// error shows the token's claims and a trust policy that would accept them.
+Credentials assume_role_with_token(CredentialClient& client, const Role& role, const std::string& token,
+                                   std::string_view token_source) {
+  Query form = role_form("AssumeRoleWithWebIdentity", role);
+  form["WebIdentityToken"] = token;
+  const net::HttpResponse response = post_to_sts(client, form);
+  if (response.ok()) return granted_role(response, role, token_source);
+
+  const ErrorReply error_reply = ErrorReply::of(response);
+  const std::string problem = fmt::format("cannot assume the role {} with {}: {}", quote(role.arn),
+                                          token_source, error_reply.describe());
+  const auto claims = Claims::of(token);
+  if (!claims || error_reply.retryability() == net::Retryability::transient)
+    throw Error(ErrorKind::unreachable, "{}", problem);
+  throw Error(ErrorKind::unreachable, "{}\n{}", problem, claims->describe())
+      .with_hint("{}", claims->advice(error_reply.code, role.arn));
+}
+
 }  // namespace
+
+std::optional<Claims> Claims::of(std::string_view token) {
+  const std::vector<std::string_view> parts = split(token, '.');
+  if (parts.size() != 3) return std::nullopt;
+  const Json payload = parse_json(decode_base64url(parts[1]));
+  if (!payload.is_object()) return std::nullopt;
+  return Claims{claim_text(payload, "iss"), claim_text(payload, "sub"), claim_text(payload, "aud")};
+}
+
+std::string Claims::describe() const {
+  return fmt::format("  the token's sub: {}\n  the token's aud: {}", subject, audience);
+}
+
+std::string Claims::advice(std::string_view code, std::string_view role_arn) const {
+  if (code.starts_with("ExpiredToken")) return "the token has expired; whatever writes it must renew it";
+  if (code == "ValidationError") return "check the role's ARN, session name and duration";
+  if (code == "InvalidIdentityToken") {
+    return fmt::format("the role's account needs an IAM identity provider for {} with the audience {}",
+                       issuer, audience);
+  }
+  constexpr std::string_view scheme = "https://";
+  const std::string provider = issuer.starts_with(scheme) ? issuer.substr(scheme.size()) : issuer;
+  const Json condition = {{"StringEquals", {{provider + ":aud", audience}, {provider + ":sub", subject}}}};
+  return fmt::format(
+      "check that the role exists, and that its trust policy has a statement like this:\n"
+      "  \"Effect\": \"Allow\",\n"
+      "  \"Action\": \"sts:AssumeRoleWithWebIdentity\",\n"
+      "  \"Principal\": {{\"Federated\": {}}},\n"
+      "  \"Condition\": {}",
+      dump(provider_arn(role_arn, provider)), dump(condition));
+}
 
 Credentials parse_sts_reply(const std::string& body) {
   pugi::xml_document document;
@@ -52,34 +120,41 @@ Credentials parse_sts_reply(const std::string& body) {
           .expiry = parse_timestamp(keys.child_value("Expiration"))};
 }
 
-Credentials assume_role(IssuerClient& issuers, const Role& role, const Credentials& caller) {
+Credentials assume_role(CredentialClient& client, const Role& role, const Credentials& caller) {
   Query form = role_form("AssumeRole", role);
   if (role.external_id) form["ExternalId"] = *role.external_id;
-  net::HttpResponse response = post_to_sts(issuers, form, &caller, now());
+  net::HttpResponse response = post_to_sts(client, form, &caller, now());
   if (const auto offset = clock_correction(response, now()); offset && !response.ok()) {
-    response = post_to_sts(issuers, form, &caller, now() + *offset);
+    response = post_to_sts(client, form, &caller, now() + *offset);
   }
   if (response.ok()) return granted_role(response, role, caller.source);
   throw Error(ErrorKind::unreachable, "cannot assume the role {} with {}: {}", quote(role.arn), caller.source,
-              Refusal::of(response).describe())
+              ErrorReply::of(response).describe())
       .with_hint("the role's trust policy must allow sts:AssumeRole to the owner of those credentials");
 }
 
-Credentials assume_role_with_token(IssuerClient& issuers, const Role& role, const std::string& token,
-                                   std::string_view token_source) {
-  Query form = role_form("AssumeRoleWithWebIdentity", role);
-  form["WebIdentityToken"] = token;
-  const net::HttpResponse response = post_to_sts(issuers, form);
-  if (response.ok()) return granted_role(response, role, token_source);
+Credentials from_token_file(CredentialClient& client, const Role& role, const std::string& path) {
+  return assume_role_with_token(client, role, read_token_file(path), "the token in " + quote(path));
+}
 
-  const Refusal refusal = Refusal::of(response);
-  const std::string problem =
-      fmt::format("cannot assume the role {} with {}: {}", quote(role.arn), token_source, refusal.describe());
-  const auto claims = Claims::of(token);
-  if (!claims || refusal.retryability() == net::Retryability::transient)
-    throw Error(ErrorKind::unreachable, "{}", problem);
-  throw Error(ErrorKind::unreachable, "{}\n{}", problem, claims->describe())
-      .with_hint("{}", claims->advice(refusal.code, role.arn));
+std::optional<Credentials> from_github(CredentialClient& client, const Role& role) {
+  const auto url = os::env("ACTIONS_ID_TOKEN_REQUEST_URL");
+  const auto bearer = os::env("ACTIONS_ID_TOKEN_REQUEST_TOKEN");
+  if (!url || !bearer) return std::nullopt;
+
+  constexpr std::string_view service = "GitHub's OIDC service";
+  const Query audience{{"audience", "sts." + aws_domain(client.settings().region)}};
+  const net::HttpResponse response = client.send(
+      service,
+      {.url = *url + (contains(*url, '?') ? "&" : "?") + encode_query(audience),
+       .headers = {{"authorization", "Bearer " + accept_secret(*bearer, "ACTIONS_ID_TOKEN_REQUEST_TOKEN")}}},
+      is_json_object);
+  const std::string token = response.ok() ? accept_secret(json_text(response.body, "value"), service) : "";
+  if (token.empty()) {
+    throw Error(ErrorKind::unreachable, "{} gave no token (HTTP {})", service, response.status)
+        .with_hint("the job needs `permissions: id-token: write`");
+  }
+  return assume_role_with_token(client, role, token, "GitHub's OIDC token");
 }
 
 }  // namespace tonnage::backend::s3
