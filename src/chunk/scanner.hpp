@@ -12,7 +12,7 @@
 namespace tonnage::chunk {
 
 // Of any three cut points, the outer ones are further apart than this.
-inline constexpr std::uint64_t least_cut_point_spacing = 256;
+inline constexpr std::uint64_t min_cut_point_spacing = 256;
 
 struct SourceFile {
   os::Path path;
@@ -33,7 +33,7 @@ struct Segment {
 // A buffer has room to spare, so that it can also hold a segment whose every chunk has grown by a byte.
 inline constexpr std::uint64_t segment_buffer_size = 4 * mib;
 inline constexpr std::uint64_t max_segment_bytes =
-    segment_buffer_size - 4 * kib - 2 * segment_buffer_size / least_cut_point_spacing;
+    segment_buffer_size - 4 * kib - 2 * segment_buffer_size / min_cut_point_spacing;
 inline constexpr std::size_t max_segment_files = 512;
 
 struct Chunk {

@@ -43,7 +43,7 @@ public:
   }
 
 private:
-  [[nodiscard]] store::Wanted wanted(const std::optional<std::string>& run) const {
+  [[nodiscard]] store::VersionQuery wanted(const std::optional<std::string>& run) const {
     const auto is_of_class = [this](const store::StoredVersion& version) {
       return runner_.empty() || version.header.writer.runner == runner_;
     };
@@ -63,8 +63,8 @@ private:
     return accepted;
   }
 
-  // A baseline that starts afresh finds no regression for a while, so a class whose export was failed goes
-  // first.
+  // A baseline that starts afresh finds no regression for a while. So if the gate failed the export on some
+  // runner classes, only those start afresh.
   [[nodiscard]] std::vector<ledger::Series> series_to_restart(const store::Store& store,
                                                               const std::optional<std::string>& run,
                                                               bool may_have_none) const {

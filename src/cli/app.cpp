@@ -11,7 +11,7 @@
 namespace tonnage::cli {
 namespace {
 
-// Of the --json output. New fields do not change it.
+// The version of the --json output, which adding a field does not change.
 constexpr int json_version = 1;
 constexpr int signal_exit_base = 128;
 

@@ -1,6 +1,7 @@
 // A subcommand: it declares its options, calls the layers below, and returns what to print.
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <string>
 #include <vector>
@@ -8,6 +9,8 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/session.hpp"
+#include "report/summary.hpp"
+#include "runner/context.hpp"
 
 namespace tonnage::cli {
 
@@ -58,7 +61,7 @@ protected:
     option("--cells", filter.cells, "A/X,B/Y", "Only these cells; empty means all");
   }
 
-  // For the commands whose result depends on it. Any command reads the variable.
+  // Adds --runner, for a command whose result depends on it. Every command reads the variable.
   void runner_option() {
     option("--runner", own_runner_, "CLASS", "This kind of machine; by default the platform, CPU and cores")
         .envname("TONNAGE_RUNNER");
@@ -94,5 +97,44 @@ CommandPointer add_tag(CLI::App& app);
 CommandPointer add_untag(CLI::App& app);
 CommandPointer add_forget(CLI::App& app);
 CommandPointer add_doctor(CLI::App& app);
+
+// What `run` and `time` have in common.
+class TimingCommand : public Command {
+public:
+  TimingCommand(CLI::App& app, const std::string& name, const std::string& description,
+                const std::string& example);
+
+protected:
+  // `directory` is where the commands run.
+  runner::Context context(Session& session, const os::Path& directory) const;
+
+  // Lets the flags win over the config file.
+  void apply_flags(matrix::Settings& settings) const;
+
+private:
+  std::string base_;
+  std::string regression_;
+  std::string failure_prefix_;
+  bool timestamps_ = false;
+};
+
+// What `summary` and `report` have in common: a run, gathered from one store or several.
+class ReportingCommand : public Command {
+public:
+  ReportingCommand(CLI::App& app, const std::string& name, const std::string& description,
+                   const std::string& example);
+
+protected:
+  struct Gathered {
+    report::Summary summary;
+    std::vector<const store::Store*> stores;  // the session's first
+  };
+
+  Gathered gather(Session& session);
+
+private:
+  std::vector<std::string> merged_locations_;
+  std::deque<store::Store> merged_;
+};
 
 }  // namespace tonnage::cli

@@ -5,7 +5,7 @@
 #include "cli/command.hpp"
 #include "ledger/history.hpp"
 #include "os/directory.hpp"
-#include "runner/requirements.hpp"
+#include "runner/workspace.hpp"
 #include "store/upkeep/probe.hpp"
 
 namespace tonnage::cli {
@@ -49,7 +49,7 @@ private:
 
 void check_requirements(Checklist& checks, const std::vector<matrix::Cell>& cells,
                         const os::Path& directory) {
-  // The cells that need each.
+  // Both maps give the cells that need each missing thing.
   std::map<std::string, std::vector<std::string>> programs;
   std::map<std::string, std::vector<std::string>> variables;
   for (const matrix::Cell& cell : cells) {

@@ -24,7 +24,7 @@ public:
     const store::Forgotten forgotten = store::forget(store, name_, run);
     const std::size_t dropped = forgotten.dropped.size() + forgotten.unreadable_dropped;
     if (dropped == 0 && forgotten.pinned.empty() && !forgotten.kept_as_latest) {
-      // Says more where the name itself is unknown.
+      // This throws a more helpful error if the name itself is unknown.
       std::ignore = ledger::require_any_variant(store, name_, {});
       throw Error(ErrorKind::not_found, "the scope {} has no version of {}{}", store.scope(), quote(name_),
                   run ? " from run " + *run : "")

@@ -15,9 +15,9 @@ std::string describe_collection(const store::gc::Collected& collected, bool dry_
                      format_timestamp_briefly(header.provenance.time)});
   }
   report::Table totals({{"what"}, {"count", report::Align::right}, {"bytes", report::Align::right}});
-  const auto add = [&](const std::string& what, const store::gc::Tally& tally, std::string_view sign) {
-    totals.add_row({what, std::to_string(tally.count),
-                    std::string(tally.bytes > 0 ? sign : "") + format_size(tally.bytes)});
+  const auto add = [&](const std::string& what, const store::gc::ObjectCount& total, std::string_view sign) {
+    totals.add_row({what, std::to_string(total.count),
+                    std::string(total.bytes > 0 ? sign : "") + format_size(total.bytes)});
   };
   add("unused packs", collected.unused_packs, "-");
   add("rewritten packs", collected.rewritten_packs, "-");
@@ -33,14 +33,14 @@ public:
   explicit Gc(CLI::App& app)
       : Command(app, "gc", "Free space, safely beside writers",
                 "tonnage gc --keep-days 14 --keep-last 3 --dry-run") {
-    constexpr double most_days = 36'500;
+    constexpr double max_days = 36'500;
     option("--keep-days", keep_days_, "N", "Keep the versions of the last N days")
-        .check(CLI::Range(0.0, most_days));
+        .check(CLI::Range(0.0, max_days));
     option("--keep-last", retention_.last, "N", "Keep the last N versions of each name")
         .check(CLI::Range(0, INT32_MAX));
     option("--untrusted-days", untrusted_days_, "N",
            "Keep nothing older outside main, local and tags; any retention implies 7 for pull requests")
-        .check(CLI::Range(0.0, most_days));
+        .check(CLI::Range(0.0, max_days));
     option("--grace", grace_, "D", "Leave unfinished pushes alone for this long; 24h by default");
     flag("--dry-run", dry_run_, "Show what would be freed, and change nothing");
   }

@@ -36,7 +36,7 @@ public:
     argument("NAME", name_, "A cell, or a name given to `time`");
     option("--runner", runner_, "CLASS", "Only this runner class");
     option("--last", last_, "N", "How many to show for each runner class; 20 by default")
-        .check(CLI::Range(std::size_t{1}, ledger::Series::most_samples));
+        .check(CLI::Range(std::size_t{1}, ledger::Series::max_samples));
   }
 
   Reply run(Session& session) override {

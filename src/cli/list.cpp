@@ -15,7 +15,7 @@ struct ListedRun {
   std::string scope;
 };
 
-// Those on the timeline, and those that only pushed. The newest first.
+// Lists the runs on the timeline, and those that only pushed, with the newest first.
 std::vector<ListedRun> list_runs(const store::Store& store, const store::Listing& listing, std::size_t most) {
   std::map<std::pair<std::string, std::string>, ledger::RunStart> by_scope_and_id;
   for (const std::string& scope : store.readable_scopes()) {

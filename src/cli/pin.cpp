@@ -39,7 +39,7 @@ private:
     const auto is_pinned = [](const store::StoredVersion& version) { return version.header.pinned; };
     if (!pinned_) {
       const store::Store& store = session.store();
-      store::Found found = store::find_version(
+      store::FoundVersion found = store::find_version(
           store, name_, {.run = session.known_run(), .admits = is_pinned}, {store.scope()});
       if (found.has_run()) return std::move(found.variants);
     }

@@ -25,12 +25,12 @@ ShardNumbers number_shards(const ledger::Split& split) {
   return shard_of;
 }
 
-// The planner's machine is seldom the one that a rule means, so only history can show a misspelt class.
+// The planner seldom runs on the machine that a rule means, so only history can reveal a misspelt runner
+// class.
 void warn_of_unknown_runner_classes(Session& session, const std::string& own_class) {
   const matrix::Project& project = session.require_project();
   if (matrix::find_unknown_runner_classes(project, {own_class}).empty()) return;
-  const auto history =
-      store::unless_damaged([&] { return ledger::list_series(session.store(), std::nullopt); });
+  const auto history = store::if_readable([&] { return ledger::list_series(session.store(), std::nullopt); });
   if (history.empty()) return;
   std::set<std::string> known = {own_class};
   for (const ledger::Series& series : history) known.insert(series.runner);
@@ -178,9 +178,9 @@ public:
       return {.text =
                   fmt::format("{}{}", fmt::join(matrix::names_of(cells), "\n"), cells.empty() ? "" : "\n")};
     const Json github = github_matrix(cells, shard_of, shard_count);
-    if (constexpr std::size_t most_jobs = 256; github["include"].size() > most_jobs) {
+    if (constexpr std::size_t max_jobs = 256; github["include"].size() > max_jobs) {
       ci::console().warn(fmt::format(
-          "GitHub runs at most {0} jobs in a matrix; group the cells with --max-jobs {0}", most_jobs));
+          "GitHub runs at most {0} jobs in a matrix; group the cells with --max-jobs {0}", max_jobs));
     }
     return {.text = report::escape_json(github) + "\n"};
   }

@@ -27,22 +27,23 @@ std::pair<std::string, std::string> split_reference(const store::Store& store, c
   return {name, reference};
 }
 
-store::Found require_previous(const store::Store& store, const store::Found& current,
-                              const store::Identity& reader) {
+store::FoundVersion require_previous(const store::Store& store, const store::FoundVersion& current,
+                                     const store::Identity& reader) {
   const store::StoredVersion& version = current.variants.front();
-  store::Found previous = store::find_previous(store, {version.address, version.header}, reader);
+  store::FoundVersion previous = store::find_previous(store, {version.address, version.header}, reader);
   if (previous.has_run()) return previous;
   throw Error(ErrorKind::not_found, "{} has no version before that of run {}", quote(version.header.name),
               printable(version.header.provenance.run));
 }
 
-store::Found require_digest(const store::Store& store, const std::string& name, std::string_view typed) {
+store::FoundVersion require_digest(const store::Store& store, const std::string& name,
+                                   std::string_view typed) {
   const std::string digits = to_lower(typed);
-  if (digits.size() < store::least_digest_digits ||
+  if (digits.size() < store::min_digest_digits ||
       digits.find_first_not_of("0123456789abcdef") != std::string::npos)
     throw Error(ErrorKind::usage, "{} is not a digest of {} or more hexadecimal digits", quote(typed),
-                store::least_digest_digits);
-  store::Found found = store::find_by_digest(store, name, digits);
+                store::min_digest_digits);
+  store::FoundVersion found = store::find_by_digest(store, name, digits);
   if (found.has_run()) return found;
   std::ignore =
       ledger::require_any_variant(store, name, {});  // which says more if the name itself is unknown
@@ -51,16 +52,17 @@ store::Found require_digest(const store::Store& store, const std::string& name, 
 }
 
 // `reference` is "tag:TAG", "run:RUN", or a word that may be either.
-store::Found require_run_or_tag(const store::Store& store, const std::string& name,
-                                const std::string& reference, store::Wanted wanted) {
+store::FoundVersion require_run_or_tag(const store::Store& store, const std::string& name,
+                                       const std::string& reference, store::VersionQuery wanted) {
   const bool is_tag = reference.starts_with("tag:");
   const bool is_run = reference.starts_with("run:");
   wanted.run = reference.substr(is_tag || is_run ? 4 : 0);
   std::vector<std::string> main_first = store.readable_scopes();
   std::ranges::reverse(main_first);
-  store::Found tagged = is_run || wanted.run->empty()
-                            ? store::Found()
-                            : store::find_by_tag(store, {name, *wanted.run, wanted.reader}, main_first);
+  store::FoundVersion tagged =
+      is_run || wanted.run->empty()
+          ? store::FoundVersion()
+          : store::find_by_tag(store, {name, *wanted.run, wanted.reader}, main_first);
   if (tagged.has_run() && !is_tag &&
       store::find_version(store, name, wanted, {}, store::Search::heads_only).has_run()) {
     throw Error(ErrorKind::usage, "{} is both a run and a tag of {}", quote(reference), quote(name))
@@ -74,28 +76,28 @@ store::Found require_run_or_tag(const store::Store& store, const std::string& na
       .with_hint("`tonnage list --all` shows each version's tags");
 }
 
-void tell_of_passed_over(const std::vector<store::PassedOver>& passed_over) {
-  constexpr std::size_t most_told = 5;
-  for (const auto& [version, reason] :
-       std::span(passed_over).first(std::min(passed_over.size(), most_told))) {
+void report_passed_over(const std::vector<store::PassedOver>& passed_over) {
+  constexpr std::size_t max_told = 5;
+  for (const auto& [version, reason] : std::span(passed_over).first(std::min(passed_over.size(), max_told))) {
     ci::console().say(
         printable(fmt::format("note: passing over {} of run {}, scope {}, because {}", version.header.name,
                               version.header.provenance.run, version.address.scope, reason)));
   }
-  if (passed_over.size() > most_told)
+  if (passed_over.size() > max_told)
     ci::console().say(fmt::format("note: and over {} more, which `tonnage list --all` shows",
-                                  passed_over.size() - most_told));
+                                  passed_over.size() - max_told));
 }
 
 }  // namespace
 
-store::Found find_referenced(Session& session, const std::string& text, Purpose purpose) {
+store::FoundVersion find_referenced(Session& session, const std::string& text, Purpose purpose) {
   check_name("artifact name", text.substr(0, std::max<std::size_t>(text.rfind('@'), 1)));
   const store::Store& store = session.store();
   const auto [name, reference] = split_reference(store, text, purpose);
-  store::Wanted wanted{session.identity(), session.known_run(), purpose == Purpose::use && reference.empty()};
+  store::VersionQuery wanted{session.identity(), session.known_run(),
+                             purpose == Purpose::use && reference.empty()};
   if (reference == "latest") wanted.run.reset();
-  store::Found found;
+  store::FoundVersion found;
   if (reference.empty() || reference == "latest" || reference == "previous") {
     found = ledger::require_any_variant(store, name, wanted);
   } else if (reference.starts_with("digest:")) {
@@ -104,12 +106,12 @@ store::Found find_referenced(Session& session, const std::string& text, Purpose 
     found = require_run_or_tag(store, name, reference, wanted);
   }
   if (reference == "previous") found = require_previous(store, found, wanted.reader);
-  tell_of_passed_over(found.passed_over);
+  report_passed_over(found.passed_over);
   return found;
 }
 
 store::RunVersions require_referenced_variants(Session& session, const std::string& text) {
-  store::Found found = find_referenced(session, text, Purpose::use);
+  store::FoundVersion found = find_referenced(session, text, Purpose::use);
   // The good version may be one that a bad retry replaced.
   const auto is_chosen = [&](const auto& variant) { return variant.address.id == found.version->address.id; };
   if (found.version && std::ranges::none_of(found.variants, is_chosen)) return {*found.version};

@@ -21,7 +21,7 @@ enum class Purpose {
 
 // Says which newer versions it passes over. The result has variants, but has no root if none of them is for
 // this reader. Throws ErrorKind::not_found, and never falls back to a version that was not meant.
-store::Found find_referenced(Session& session, const std::string& text, Purpose purpose);
+store::FoundVersion find_referenced(Session& session, const std::string& text, Purpose purpose);
 
 // The versions that a pin or a tag protects: a run's variants count as one version.
 store::RunVersions require_referenced_variants(Session& session, const std::string& text);

@@ -1,8 +1,8 @@
 #include "base/text.hpp"
 #include "ci/console.hpp"
-#include "cli/reporting_command.hpp"
+#include "cli/command.hpp"
 #include "report/page.hpp"
-#include "share/place.hpp"
+#include "share/destination.hpp"
 
 namespace tonnage::cli {
 namespace {
@@ -24,11 +24,11 @@ public:
     if (output_ == "-") throw Error(ErrorKind::usage, "the page goes to a file, not to standard output");
     const share::FilePlace place = share::open_file_place(output_);
     const auto [summary, stores] = gather(session);
-    report::Background background = read_background(summary, stores);
-    for (const std::string& problem : background.problems) ci::console().warn(problem);
-    background.problems.insert(background.problems.end(), summary.damage.begin(), summary.damage.end());
-    const auto usage = report::Usage::of(summary.cells, background.stored_bytes);
-    const std::string page = as_page(summary, background, usage, prices_);
+    report::StoreContext context = read_store_context(summary, stores);
+    for (const std::string& problem : context.problems) ci::console().warn(problem);
+    context.problems.insert(context.problems.end(), summary.damage.begin(), summary.damage.end());
+    const auto usage = report::Usage::of(summary.cells, context.stored_bytes);
+    const std::string page = as_page(summary, context, usage, prices_);
     place.parent->put(place.name, bytes_of(page), backend::Durability::required);
     ci::console().say(fmt::format("wrote {} ({}) for run {}: {}", printable(output_),
                                   format_size(page.size()), printable(summary.run), summary.headline()));

@@ -1,7 +1,7 @@
 #include "base/text.hpp"
 #include "ci/console.hpp"
 #include "ci/job.hpp"
-#include "cli/timing_command.hpp"
+#include "cli/command.hpp"
 #include "matrix/cells.hpp"
 #include "os/machine.hpp"
 #include "report/summary.hpp"
@@ -16,11 +16,11 @@ public:
   explicit Run(CLI::App& app)
       : TimingCommand(app, "run", "Export, time, gate and store the cells",
                       "tonnage run --models mv3 --configs xnnpack_q8 --keep out") {
-    constexpr std::size_t most_jobs = 256;
+    constexpr std::size_t max_jobs = 256;
     filter_options(filter_);
     option("--shard", shard_, "I/N|auto", "Only shard I of N, counted from 1; auto asks the scheduler");
     option("--jobs,-j", jobs_, "N", "Export up to N cells at once, as memory allows")
-        .check(CLI::Range(std::size_t{1}, most_jobs));
+        .check(CLI::Range(std::size_t{1}, max_jobs));
     option("--jobs-memory", jobs_memory_, "SIZE",
            "What those may need together; 90% of the memory by default");
     option("--keep", keep_, "DIR", "Also leave each cell's outputs in DIR/MODEL/CONFIG");
@@ -43,7 +43,7 @@ public:
     session.pass_on_options("TONNAGE_STORE", store.location());
     runner::open_run(store, shared.provenance, shared.writer.author);
     if (shard) {
-      // All of them, so that a shard whose runner never starts still shows.
+      // Every shard's cells are declared, so that a shard whose runner never starts still shows as missing.
       runner::declare_cells(store, shared.provenance, cells);
       const ledger::Split split = runner::split_cells(store, shared.provenance.run, cells, shard->count);
       std::erase_if(cells,
@@ -91,7 +91,7 @@ private:
           shared.base ? matrix::load_project(*shared.base / project.file.filename()) : std::nullopt;
       if (base) options.base_cells = matrix::expand(*base, shared.runner.name).cells;
     } catch (const Error& error) {
-      // This change may be the one that mends it.
+      // The base's config may be broken, and this change may be the one that mends it.
       ci::console().warn(fmt::format(
           "the base runs this checkout's commands, because its own config is broken: {}", error.what()));
     }

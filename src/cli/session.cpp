@@ -18,7 +18,7 @@ void fill_from_environment(std::string& option, const std::string& variable) {
   if (option.empty()) option = os::env(variable).value_or("");
 }
 
-// Of the whole file, since any command can print a secret that only another cell requires.
+// Registers the secrets of every cell, because any command can print one that only another cell requires.
 void register_secrets(const matrix::Project& project) {
   std::vector<const matrix::Edits*> all_edits = {&project.defaults};
   for (const matrix::Config& config : project.configs) all_edits.push_back(&config.edits);
@@ -122,7 +122,7 @@ std::string Session::store_location() {
   if (!project_->store) return default_store();
   const std::string& location = *project_->store;
   if (contains(location, ':')) return location;
-  // No shell has seen this value.
+  // No shell has expanded this value.
   if (location.starts_with("~/")) return os::Path(os::env("HOME").value_or("/")) / location.substr(2);
   if (contains(location, '$')) {
     throw Error(ErrorKind::usage, "{}: variables are not expanded in `store`", project_->file.native())
@@ -172,7 +172,10 @@ std::optional<std::string> Session::named_run() const {
 }
 
 runner::Runner Session::runner() const {
-  return runner::Runner::detect(options_.runner);
+  if (options_.runner.empty())
+    return {fmt::format("{} {} x{}", os::platform(), os::cpu_model(), os::core_count()), os::platform()};
+  check_name("runner class", options_.runner);
+  return {options_.runner, options_.runner};
 }
 
 store::Identity Session::identity() const {

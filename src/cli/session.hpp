@@ -47,7 +47,7 @@ public:
   // The directories that a push must leave out.
   std::vector<os::Path> own_directories();
 
-  // Flag, then environment, then file.
+  // The --store flag wins over the environment, and that over the config file.
   std::string store_location();
   store::Store& store();
 
@@ -64,14 +64,15 @@ public:
   // The same, but never the CI's.
   [[nodiscard]] std::optional<std::string> named_run() const;
 
+  // The named class, or else this machine's: its platform, CPU model and cores.
   [[nodiscard]] runner::Runner runner() const;
   [[nodiscard]] store::Identity identity() const;
 
-  // Gives a tonnage that one of our commands starts the store, in `store_variable`, and any run, scope and
-  // runner class that were named. Without those, it works them out in the same way.
+  // Sets variables for any tonnage that a cell or timed command starts: the store, in `store_variable`, and
+  // the run, scope and runner class if they were named. That tonnage works out the rest as this one did.
   void pass_on_options(const std::string& store_variable, const std::string& location) const;
 
-  // For a write: in the known run, or else a new one.
+  // The provenance of a write, in the known run or else in a new one.
   [[nodiscard]] store::Provenance provenance() const;
 
 private:

@@ -2,9 +2,9 @@
 
 #include "base/text.hpp"
 #include "ci/console.hpp"
-#include "cli/reporting_command.hpp"
+#include "cli/command.hpp"
 #include "report/summary.hpp"
-#include "share/place.hpp"
+#include "share/destination.hpp"
 
 namespace tonnage::cli {
 namespace {
@@ -18,10 +18,10 @@ void publish_summary(const report::Summary& summary, const std::string& target) 
   ci::console().say(fmt::format("published summary.md and summary.json in {}", printable(target)));
 }
 
-void tell_github(const report::Summary& summary) {
+void report_to_github(const report::Summary& summary) {
   for (const ci::Annotation& annotation : annotations_of(summary)) ci::console().annotate(annotation);
   try {
-    ci::append_step_summary([&](std::size_t most_bytes) { return as_markdown(summary, most_bytes); });
+    ci::append_step_summary([&](std::size_t max_bytes) { return as_markdown(summary, max_bytes); });
   } catch (const Error& error) {
     ci::console().warn(fmt::format("the run is not in GitHub's step summary: {}", error.what()));
   }
@@ -51,8 +51,8 @@ public:
     const bool is_json = session.options().json;
     const bool is_for_people = !is_json && (format_ == "table" || format_ == "markdown");
     if (ci::in_github_actions() && (github_ == "always" || (github_ == "auto" && is_for_people))) {
-      tell_github(summary);
-      // It is there now, and within the limit.
+      report_to_github(summary);
+      // The summary has just been written to that file, within its size limit, so it is not printed as well.
       if (is_for_people && ci::prints_to_step_summary()) return reply;
     }
     if (is_json) {

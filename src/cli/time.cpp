@@ -1,5 +1,5 @@
 #include "base/text.hpp"
-#include "cli/timing_command.hpp"
+#include "cli/command.hpp"
 #include "report/summary.hpp"
 #include "runner/timed_command.hpp"
 #include "runner/workspace.hpp"

@@ -12,7 +12,7 @@ namespace {
 using store::Entry;
 using store::EntryType;
 
-// A file, a symlink or an empty directory. A directory that holds something shows in what it holds.
+// A file, a symlink or an empty directory. Any other directory is compared through what it holds.
 struct Item {
   const Entry* entry;
   const File* file;  // null unless it is one
@@ -48,7 +48,7 @@ Pairing pair_items(const std::vector<Item>& old_items, const std::vector<Item>& 
   return pairing;
 }
 
-// All but its contents.
+// Describes the change of an item, except for its contents.
 FileChange outline(const Item* old, const Item* fresh) {
   const Entry& entry = *(fresh != nullptr ? fresh : old)->entry;
   FileChange change{{.change = Change::changed, .name = entry.path, .type = type_of(entry)}};
@@ -97,8 +97,9 @@ void read_tables_of_changed_files(Subject& before, Subject& after, const std::ve
   });
 }
 
-// An ONNX data file has other tensors in the same bytes when its model says so. And a digest follows the
-// cuts, so it differs for the same bytes once another cutter or another model has cut them.
+// Equal digests are not enough for an ONNX data file, whose model may list other tensors in the same bytes.
+// Unequal digests are not enough either, because a digest follows the cuts, which another cutter or model may
+// have moved.
 bool have_same_contents(Sides& sides, const FilePair& pair) {
   if (!are_both_files(pair)) return false;
   if (!is_compared_by_ranges(pair) && pair.old->table.tensors != pair.fresh->table.tensors) return false;
@@ -137,7 +138,7 @@ void classify(Sides& sides, std::vector<FilePair>& pairs, bool names_count) {
   pairs = std::move(differing);
 }
 
-// Returns the size of those that are new to `chunks`.
+// Adds the subject's chunks to `chunks`, and returns the size of those that were not there yet.
 std::uint64_t add_chunks(const Subject& subject, DigestSet& chunks) {
   std::uint64_t size = 0;
   subject.for_each_chunk(

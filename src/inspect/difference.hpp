@@ -59,15 +59,15 @@ struct Difference {
 };
 TONNAGE_JSON_FIELDS(Difference, from, to, old_bytes, bytes, new_bytes, exact_ranges, unchanged_files, files)
 
-// Two lone files are compared whatever they are called. This says whether another name is a difference.
+// Two lone files are compared whatever they are called. This says whether their names count as a difference.
 enum class LoneNames { count, ignore };
 
 // Of a stored subject this reads the tables of the files that differ, and the tensors that are too small
 // to have chunks of their own.
 Difference compare(Subject& before, Subject& after, LoneNames lone_names);
 
-// For people. Each list stops after `most_lines`.
-std::string as_text(const Difference& difference, std::size_t most_lines);
+// Formats the difference for people. Each list stops after `max_lines`.
+std::string as_text(const Difference& difference, std::size_t max_lines);
 
 // One line, which names the first few things that differ.
 std::string summarize(const Difference& difference);

@@ -35,7 +35,7 @@ std::string describe_range(const RangeChange& range) {
 
 class DifferenceText {
 public:
-  explicit DifferenceText(std::size_t most_lines) : most_lines_(most_lines) {}
+  explicit DifferenceText(std::size_t max_lines) : max_lines_(max_lines) {}
 
   void add_files(const std::vector<FileChange>& files) {
     add_list(files, 0, "file", [&](const FileChange& file) {
@@ -77,7 +77,7 @@ private:
     shown.reserve(parts.size());
     for (const Part& part : parts) shown.push_back(&part);
     std::ranges::stable_sort(shown, std::greater(), [](const Part* part) { return weight_of(*part); });
-    shown.resize(std::min(shown.size(), most_lines_));
+    shown.resize(std::min(shown.size(), max_lines_));
     std::ranges::sort(shown);
     for (const Part* part : shown) add(*part);
     if (shown.size() == parts.size()) return;
@@ -95,16 +95,16 @@ private:
     text_ += fmt::format("{:{}}{:8} {}\n", "", 2 * depth, word, rest);
   }
 
-  std::size_t most_lines_;
+  std::size_t max_lines_;
   std::string text_;
 };
 
 }  // namespace
 
-std::string as_text(const Difference& difference, std::size_t most_lines) {
+std::string as_text(const Difference& difference, std::size_t max_lines) {
   if (difference.files.empty())
     return fmt::format("{} and {} are the same\n", difference.from, difference.to);
-  DifferenceText lines(most_lines);
+  DifferenceText lines(max_lines);
   lines.add_files(difference.files);
   const PartChange total{
       .old_bytes = difference.old_bytes, .bytes = difference.bytes, .new_bytes = difference.new_bytes};

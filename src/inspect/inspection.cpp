@@ -7,9 +7,9 @@ namespace tonnage::inspect {
 namespace {
 
 // Running totals along a file, so that any span's sizes take two look-ups however tensors overlap.
-class SizeLedger {
+class RunningSizes {
 public:
-  SizeLedger(const File& file, const Sharing& sharing, DigestSet& counted) : file_(file), totals_(1) {
+  RunningSizes(const File& file, const Sharing& sharing, DigestSet& counted) : file_(file), totals_(1) {
     for (const Piece& piece : file.pieces) {
       const std::uint64_t size = piece.span.size();
       totals_.push_back(totals_.back());
@@ -25,7 +25,7 @@ public:
   }
 
 private:
-  // A part of a chunk takes its share of the chunk.
+  // An offset inside a chunk takes a proportional share of that chunk's sizes.
   [[nodiscard]] Sizes up_to(std::uint64_t offset) const {
     const auto pieces = file_.pieces_in({offset, offset + 1});
     if (pieces.empty()) return totals_.back();
@@ -48,15 +48,15 @@ Inspection describe(Subject& subject, const Sharing& sharing) {
   Inspection inspection{{}, subject.label(), subject.root() != nullptr, {}, sharing.sharers};
   DigestSet counted;
   for (const File& file : subject.files()) {
-    const SizeLedger ledger(file, sharing, counted);
-    InspectedFile inspected{ledger.sizes_of(file.whole()), file.entry->path, file.table.format,
+    const RunningSizes sizes(file, sharing, counted);
+    InspectedFile inspected{sizes.sizes_of(file.whole()), file.entry->path, file.table.format,
                             file.table.problem};
     for (const Piece& piece : file.pieces) {
       inspected.chunks += piece.is_zeros() ? 0 : 1;
       inspected.zero_bytes += piece.is_zeros() ? piece.span.size() : 0;
     }
     for (const formats::Tensor& tensor : file.table.tensors)
-      inspected.tensors.push_back({ledger.sizes_of(span_of(tensor)), tensor});
+      inspected.tensors.push_back({sizes.sizes_of(span_of(tensor)), tensor});
     inspection += inspected;
     inspection.files.push_back(std::move(inspected));
   }

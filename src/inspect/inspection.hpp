@@ -42,7 +42,7 @@ TONNAGE_JSON_FIELDS(Inspection, subject, is_stored, TONNAGE_SIZES, files, shared
 
 Inspection describe(Subject& subject, const Sharing& sharing);
 
-// For people: with each SHA-256 in it cut short.
+// Shortens each SHA-256 in a name, for people to read.
 std::string brief_name(std::string name);
 
 // "f32 [64, 3]", or "blob".

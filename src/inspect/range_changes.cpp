@@ -23,8 +23,8 @@ void append_match(std::vector<Match>& matches, const Match& match) {
   }
 }
 
-// Ascending in the new file. A chunk that the old one has several times is taken from where it
-// continues the last match, or else from its own place.
+// The matches ascend in the new file. A chunk that the old file has several times is matched where it
+// continues the last match, or else at its own offset.
 std::vector<Match> match_chunks(const File& before, Span old_span, const File& after, Span new_span) {
   std::unordered_map<chunk::Digest, std::uint64_t, chunk::DigestHash> first_offsets;
   for (const Piece& piece : before.pieces_in(old_span)) {
@@ -54,13 +54,13 @@ std::vector<Match> match_chunks(const File& before, Span old_span, const File& a
 enum class Direction { forward, backward };
 
 // How many bytes are equal from the starts of the two stretches, or from their ends.
-std::uint64_t count_equal(Sides& sides, const Stretch& old, const Stretch& fresh, Direction direction) {
+std::uint64_t count_equal(Sides& sides, const FileRange& old, const FileRange& fresh, Direction direction) {
   const std::uint64_t most = std::min(old.span.size(), fresh.span.size());
   std::uint64_t count = 0;
   while (count < most) {
     const std::uint64_t size = std::min(most - count, 64 * kib);
-    const auto read = [&](Side& side, const Stretch& stretch) {
-      const auto& [file, span] = stretch;
+    const auto read = [&](Side& side, const FileRange& range) {
+      const auto& [file, span] = range;
       const std::uint64_t begin =
           direction == Direction::forward ? span.begin + count : span.end - count - size;
       std::string bytes = side.read({file, {begin, begin + size}});
@@ -77,14 +77,15 @@ std::uint64_t count_equal(Sides& sides, const Stretch& old, const Stretch& fresh
 }
 
 // Grows each match, and one at either end, into the unmatched bytes beside it.
-std::vector<Match> widen(std::vector<Match> matches, Sides& sides, const Stretch& old, const Stretch& fresh) {
+std::vector<Match> widen(std::vector<Match> matches, Sides& sides, const FileRange& old,
+                         const FileRange& fresh) {
   matches.insert(matches.begin(), {old.span.begin, fresh.span.begin});
   matches.push_back({old.span.end, fresh.span.end});
   std::vector<Match> widened;
   for (std::size_t i = 0; i + 1 < matches.size(); ++i) {
     Match& left = matches[i];
     Match& right = matches[i + 1];
-    const auto gap = [&] { return Stretch{fresh.file, {left.to + left.size, right.to}}; };
+    const auto gap = [&] { return FileRange{fresh.file, {left.to + left.size, right.to}}; };
     left.size +=
         count_equal(sides, {old.file, {left.from + left.size, old.span.end}}, gap(), Direction::forward);
     const std::uint64_t more =
@@ -112,7 +113,7 @@ std::map<std::uint64_t, std::uint64_t> uncovered(std::vector<Match> matches, std
 
 }  // namespace
 
-std::vector<RangeChange> compare_ranges(Sides& sides, const Stretch& old, const Stretch& fresh) {
+std::vector<RangeChange> compare_ranges(Sides& sides, const FileRange& old, const FileRange& fresh) {
   const Span old_span = old.span;
   const Span new_span = fresh.span;
   std::vector<Match> matches = match_chunks(*old.file, old_span, *fresh.file, new_span);

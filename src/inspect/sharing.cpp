@@ -63,7 +63,7 @@ std::vector<store::RootAddress> other_versions(const store::Store& store, const 
   for (const store::StoredVersion& latest : store::list_chosen_versions(store, {}).artifacts) {
     if (own == nullptr || latest.address.key() != own->address.key()) others.push_back(latest.address);
   }
-  const auto previous = own == nullptr ? std::nullopt : store::unless_damaged([&] {
+  const auto previous = own == nullptr ? std::nullopt : store::if_readable([&] {
     return store::find_previous(store, *own, own->header.writer).root;
   });
   const auto is_previous = [&](const store::RootAddress& other) {
@@ -82,7 +82,7 @@ Sharing find_sharing(const store::Store& store, const Subject& subject) {
   Sharing sharing{.sharers = std::vector<Sharer>(others.size())};
   std::mutex mutex;
   store.in_parallel(others.size(), [&](std::size_t i) {
-    const auto other = store::unless_damaged([&] { return store::read_root(store, others[i]); });
+    const auto other = store::if_readable([&] { return store::read_root(store, others[i]); });
     if (!other) return;
     Sharer& sharer = sharing.sharers[i] = {other->header.name, other->header.provenance.run, others[i].scope};
     const auto common = find_common(used, other->tree);

@@ -6,7 +6,7 @@ namespace tonnage::inspect {
 namespace {
 
 // Equal slices of equal chunks hold equal bytes. Unequal ones tell nothing.
-bool have_same_slices(const Stretch& a, const Stretch& b) {
+bool have_same_slices(const FileRange& a, const FileRange& b) {
   return std::ranges::equal(a.pieces(), b.pieces(), [&](const Piece& of_a, const Piece& of_b) {
     return of_a.digest == of_b.digest &&
            overlap(of_a.span, a.span).size() == overlap(of_b.span, b.span).size() &&
@@ -14,15 +14,15 @@ bool have_same_slices(const Stretch& a, const Stretch& b) {
   });
 }
 
-std::optional<chunk::Digest> fingerprint_from_chunks(const Stretch& stretch) {
-  if (!stretch.file->cut_points) return std::nullopt;
-  const std::vector<std::uint64_t>& points = *stretch.file->cut_points;
-  const auto next = std::ranges::upper_bound(points, stretch.span.begin);
+std::optional<chunk::Digest> fingerprint_from_chunks(const FileRange& range) {
+  if (!range.file->cut_points) return std::nullopt;
+  const std::vector<std::uint64_t>& points = *range.file->cut_points;
+  const auto next = std::ranges::upper_bound(points, range.span.begin);
   const Span region{next == points.begin() ? 0 : *std::prev(next),
-                    next == points.end() ? stretch.file->entry->size : *next};
-  if (stretch.span != region) return std::nullopt;
+                    next == points.end() ? range.file->entry->size : *next};
+  if (range.span != region) return std::nullopt;
   chunk::FileDigest digest;
-  for (const Piece& piece : stretch.pieces()) {
+  for (const Piece& piece : range.pieces()) {
     const Span part = overlap(piece.span, region);
     if (part != piece.span && !piece.is_zeros()) return std::nullopt;
     digest.add(part.size(), piece.digest);
@@ -32,24 +32,23 @@ std::optional<chunk::Digest> fingerprint_from_chunks(const Stretch& stretch) {
 
 }  // namespace
 
-std::string Side::read(const Stretch& stretch) {
+std::string Side::read(const FileRange& range) {
   os::check_interruption();
-  if (stretch.file != open_file_)
-    std::tie(input_, open_file_) = std::pair(subject_.open(*stretch.file), stretch.file);
-  return input_->read(stretch.span.begin, stretch.span.size());
+  if (range.file != open_file_)
+    std::tie(input_, open_file_) = std::pair(subject_.open(*range.file), range.file);
+  return input_->read(range.span.begin, range.span.size());
 }
 
-chunk::Digest Side::fingerprint(const Stretch& stretch) {
-  if (const auto known = fingerprint_from_chunks(stretch)) return *known;
-  const auto [found, is_new] =
-      fingerprints_.try_emplace({stretch.file, stretch.span.begin, stretch.span.end});
-  if (is_new) found->second = fingerprint_from_bytes(stretch);
+chunk::Digest Side::fingerprint(const FileRange& range) {
+  if (const auto known = fingerprint_from_chunks(range)) return *known;
+  const auto [found, is_new] = fingerprints_.try_emplace({range.file, range.span.begin, range.span.end});
+  if (is_new) found->second = fingerprint_from_bytes(range);
   return found->second;
 }
 
-chunk::Digest Side::fingerprint_from_bytes(const Stretch& stretch) {
+chunk::Digest Side::fingerprint_from_bytes(const FileRange& range) {
   constexpr std::uint64_t step = 8 * mib;
-  const auto& [file, span] = stretch;
+  const auto& [file, span] = range;
   chunk::FileDigest digest;
   for (std::uint64_t begin = 0; begin < span.size(); begin += step) {
     const Span part{begin, std::min(span.size(), begin + step)};
@@ -62,7 +61,7 @@ chunk::Digest Side::fingerprint_from_bytes(const Stretch& stretch) {
   return digest.finish();
 }
 
-bool Sides::have_same_bytes(const Stretch& old, const Stretch& fresh) {
+bool Sides::have_same_bytes(const FileRange& old, const FileRange& fresh) {
   return old.span.size() == fresh.span.size() &&
          (have_same_slices(old, fresh) || before.fingerprint(old) == after.fingerprint(fresh));
 }
@@ -73,7 +72,7 @@ bool Sides::have_same_bytes_however_cut(const File& old, const File& fresh) {
          });
 }
 
-std::uint64_t Sides::count_new_bytes(const Stretch& fresh) const {
+std::uint64_t Sides::count_new_bytes(const FileRange& fresh) const {
   std::uint64_t count = 0;
   DigestSet counted;
   for (const Piece& piece : fresh.pieces()) {

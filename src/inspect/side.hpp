@@ -9,32 +9,32 @@
 namespace tonnage::inspect {
 
 // Some of a file's bytes.
-struct Stretch {
+struct FileRange {
   const File* file;
   Span span;
 
   [[nodiscard]] std::span<const Piece> pieces() const { return file->pieces_in(span); }
 };
 
-inline Stretch whole_of(const File& file) {
+inline FileRange whole_of(const File& file) {
   return {&file, file.whole()};
 }
 
-// For one thread.
+// A side may be used by one thread at a time.
 class Side {
 public:
   explicit Side(const Subject& subject) : subject_(subject) {}
 
   [[nodiscard]] bool is_local() const { return subject_.root() == nullptr; }
 
-  std::string read(const Stretch& stretch);
+  std::string read(const FileRange& range);
 
   // The digest that the bytes would have as a file without a table. It is read off the chunks where they
   // were cut out on their own, and otherwise costs a read.
-  chunk::Digest fingerprint(const Stretch& stretch);
+  chunk::Digest fingerprint(const FileRange& range);
 
 private:
-  chunk::Digest fingerprint_from_bytes(const Stretch& stretch);
+  chunk::Digest fingerprint_from_bytes(const FileRange& range);
 
   const Subject& subject_;
   const File* open_file_ = nullptr;
@@ -48,17 +48,17 @@ struct Sides {
   DigestSet old_chunks;
 
   // Reads as little as it can.
-  bool have_same_bytes(const Stretch& old, const Stretch& fresh);
+  bool have_same_bytes(const FileRange& old, const FileRange& fresh);
 
-  // For files that were cut differently, and so have different digests in any case.
+  // Compares files that were cut differently, and so have different digests even if their bytes are the same.
   bool have_same_bytes_however_cut(const File& old, const File& fresh);
 
-  // Those in chunks that the old subject has nowhere.
-  [[nodiscard]] std::uint64_t count_new_bytes(const Stretch& fresh) const;
+  // Counts the bytes in chunks that the old subject has nowhere.
+  [[nodiscard]] std::uint64_t count_new_bytes(const FileRange& fresh) const;
 };
 
-// Exact where both sides are local, and otherwise to the nearest chunk.
-std::vector<RangeChange> compare_ranges(Sides& sides, const Stretch& old, const Stretch& fresh);
+// The ranges are exact where both sides are local, and otherwise end at the borders of chunks.
+std::vector<RangeChange> compare_ranges(Sides& sides, const FileRange& old, const FileRange& fresh);
 
 // A file that may differ, on either side or on both.
 struct FilePair {

@@ -36,8 +36,8 @@ private:
   }
 
   void fetch(std::span<const Piece> pieces) {
-    constexpr std::uint64_t most_kept = 16 * mib;
-    if (kept_bytes_ > most_kept) std::tie(chunks_, kept_bytes_) = std::pair(decltype(chunks_)(), 0);
+    constexpr std::uint64_t max_kept = 16 * mib;
+    if (kept_bytes_ > max_kept) std::tie(chunks_, kept_bytes_) = std::pair(decltype(chunks_)(), 0);
     std::vector<store::ChunkPlace> places;
     const auto want = [&](const Piece& piece) {
       if (is_at_hand(piece)) return;
@@ -72,7 +72,7 @@ private:
   std::size_t tiny_misses_ = 0;
 };
 
-// About a terabyte of weights, in a gigabyte of memory.
+// This many pieces cover about a terabyte of weights, and take a gigabyte of memory.
 constexpr std::size_t max_pieces = 16'000'000;
 
 std::string label_of(const store::Root& root) {

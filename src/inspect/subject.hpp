@@ -47,7 +47,7 @@ public:
   [[nodiscard]] const store::Tree& tree() const { return tree_; }
   [[nodiscard]] const std::vector<File>& files() const { return files_; }
 
-  // Null for local files, which alone are free to read.
+  // Null for local files. Reading those is cheap, whereas reading a stored file is a download.
   [[nodiscard]] virtual const store::Root* root() const { return nullptr; }
 
   // Safe to call from many threads. A stored file's input downloads only the chunks that are read, and

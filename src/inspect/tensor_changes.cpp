@@ -24,10 +24,11 @@ struct PlacedTensor {
   [[nodiscard]] bool has_lasting_name() const { return stem == tensor.name; }
 
   const formats::Tensor& tensor;
-  Stretch bytes;
+  FileRange bytes;
   std::size_t pair;  // the index of its FilePair
   std::string type;
-  // What survives of its name when it changes: ExecuTorch names many by their SHA-256, or their position.
+  // The name without its SHA-256 or position. ExecuTorch puts those in many names, and they change with the
+  // tensor.
   std::string stem;
 };
 
@@ -123,7 +124,8 @@ private:
                      [&](std::size_t i) { return key(sides_.after, new_[i]); });
   }
 
-  // The most tensors that kept their file and their order. The others moved, and at most shifted these.
+  // Finds the longest sequence of tensors that kept their file and their order. Only the others count as
+  // moved.
   [[nodiscard]] std::set<std::size_t> find_those_in_order() const {
     const auto old_place = [&](std::size_t i) {
       return std::pair(new_[i].pair, old_[*pairing_.partner_of(i)].tensor.offset);

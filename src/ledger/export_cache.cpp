@@ -18,10 +18,10 @@ TONNAGE_JSON_FIELDS(CacheEntry, name, root, run, figures)
 std::optional<CachedExport> find_cached_export(const Store& store, const std::string& name,
                                                const InputKey& key) {
   for (const std::string& scope : store.readable_scopes()) {
-    const auto entry = store::unless_damaged(
+    const auto entry = store::if_readable(
         [&] { return read_document<CacheEntry>(store, keys::of(Kind::cache_entry, scope, {key.digest})); });
     if (!entry || !keys::is_id(entry->root)) continue;
-    auto root = store::unless_damaged([&] { return read_root(store, {scope, name, entry->root}); });
+    auto root = store::if_readable([&] { return read_root(store, {scope, name, entry->root}); });
     if (root) root->tree.prune_packs();
     if (root && root->header.state == store::RootState::committed)
       return CachedExport{*std::move(root), entry->run, entry->figures};
@@ -31,7 +31,7 @@ std::optional<CachedExport> find_cached_export(const Store& store, const std::st
 
 std::optional<InputKey> read_last_inputs(const Store& store, const std::string& name) {
   for (const std::string& scope : store.readable_scopes()) {
-    if (auto key = store::unless_damaged(
+    if (auto key = store::if_readable(
             [&] { return read_document<InputKey>(store, keys::of(Kind::inputs, scope, {name})); }))
       return key;
   }

@@ -23,7 +23,7 @@ struct CachedExport {
   Figures figures;
 };
 
-// From the reader's own scope, or else from main.
+// Looks in the reader's own scope, and then in main.
 std::optional<CachedExport> find_cached_export(const Store& store, const std::string& name,
                                                const InputKey& key);
 

@@ -10,7 +10,7 @@ namespace tonnage::ledger {
 namespace {
 
 std::optional<LastResult> read_last_result(const Store& store, const std::string& name) {
-  return store::unless_damaged(
+  return store::if_readable(
       [&] { return read_document<LastResult>(store, keys::of(Kind::last_result, main_scope, {name})); });
 }
 
@@ -80,7 +80,7 @@ void add_sample(const Store& store, const Record& record) {
                               return other.time == sample.time && other.run == sample.run;
                             });
                             series.samples.push_back(sample);
-                            if (series.samples.size() <= Series::most_samples) return;
+                            if (series.samples.size() <= Series::max_samples) return;
                             if (series.samples.front().time == series.accepted) series.accepted = {};
                             series.samples.erase(series.samples.begin());
                           });

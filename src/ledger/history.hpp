@@ -16,14 +16,15 @@ struct Sample : Figures {
   Timestamp time;
   std::string run;
   std::string commit;
-  // The gate failed it. It stays out of the baseline until accepted, or re-running would raise the bar.
+  // The gate failed this export. It stays out of the baseline until it is accepted, or re-running would raise
+  // the bar.
   bool rejected = false;
 };
 TONNAGE_JSON_FIELDS(Sample, time, run, commit, rejected, TONNAGE_FIGURES)
 
 // The successful, uncached and uncontended exports of one name on one runner class.
 struct Series {
-  static constexpr std::size_t most_samples = 200;
+  static constexpr std::size_t max_samples = 200;
 
   std::string name;
   std::string runner;
@@ -46,7 +47,7 @@ Series read_series(const Store& store, const std::string& name, const std::strin
 Series read_series_before(const Store& store, const std::string& name, const std::string& runner,
                           Timestamp time, std::size_t most);
 
-// On every runner class, for one name or for all.
+// Gives the series of every runner class, for one name or for all.
 std::vector<Series> list_series(const Store& store, const std::optional<std::string>& name);
 
 void add_sample(const Store& store, const Record& record);
@@ -69,18 +70,18 @@ struct LastResult {
   std::string name;
   std::optional<CellOutcome> last;
   std::optional<CellOutcome> before_last;  // in another run, for a re-run to compare with
-  // From its last real export.
+  // These figures are from the last export that was not cached.
   Seconds duration{};  // of all phases
   std::uint64_t peak_rss_bytes = 0;
   std::uint64_t bytes = 0;
 };
 TONNAGE_JSON_FIELDS(LastResult, name, last, before_last, duration, peak_rss_bytes, bytes)
 
-// Of those names that have one.
+// Names without a result are left out.
 std::map<std::string, LastResult> read_last_results(const Store& store,
                                                     const std::vector<std::string>& names);
 
-// Whether the failure in `record` was also main's last word on the cell, in another run.
+// Tells whether main's last result for the cell, in another run, had the same failure as `record`.
 Baseline compare_with_main(const Store& store, const Record& record);
 
 void update_last_result(const Store& store, const Record& record);

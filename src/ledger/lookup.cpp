@@ -23,7 +23,7 @@ std::string explain(const Record& record) {
 }
 
 // The error of a failed upload offers a `push` that finishes it, which writes no record.
-void credit_finished_upload(const Store& store, Record& record) {
+void apply_finished_upload(const Store& store, Record& record) {
   if (!record.failure || record.failure->cause != "upload") return;
   const auto is_its = [&](const store::StoredVersion& version) {
     const store::RootHeader& header = version.header;
@@ -52,8 +52,9 @@ std::optional<std::string> latest_run_of(const std::vector<const Store*>& stores
 
 }  // namespace
 
-store::Found require_any_variant(const Store& store, const std::string& name, const store::Wanted& wanted) {
-  store::Found found = find_version(store, name, wanted);
+store::FoundVersion require_any_variant(const Store& store, const std::string& name,
+                                        const store::VersionQuery& wanted) {
+  store::FoundVersion found = find_version(store, name, wanted);
   if (found.has_run()) return found;
   const auto is_bad = [](const store::PassedOver& one) { return !one.version.header.is_good(); };
   if (const auto bad = std::ranges::find_if(found.passed_over, is_bad); bad != found.passed_over.end()) {
@@ -65,14 +66,14 @@ store::Found require_any_variant(const Store& store, const std::string& name, co
   }
 
   const std::optional<std::string>& run = wanted.run;
-  const auto telling_run =
-      run ? run : store::unless_damaged([&] { return latest_run_of({&store}, wanted.reader.author); });
+  const auto explaining_run =
+      run ? run : store::if_readable([&] { return latest_run_of({&store}, wanted.reader.author); });
   RunLog log;
-  if (telling_run) log.gather(store, *telling_run);
+  if (explaining_run) log.gather(store, *explaining_run);
   std::vector<std::string> names;
   for (const Record& record : log.resolve()) {
     if (record.name == name) {
-      throw Error(ErrorKind::not_found, "run {} has no artifact {}, because {}", *telling_run, quote(name),
+      throw Error(ErrorKind::not_found, "run {} has no artifact {}, because {}", *explaining_run, quote(name),
                   printable(explain(record)));
     }
     names.push_back(record.name);
@@ -88,7 +89,7 @@ store::Found require_any_variant(const Store& store, const std::string& name, co
   throw error.with_hint("{}", suggest(name, names));
 }
 
-store::Root require_one_variant(store::Found found) {
+store::Root require_one_variant(store::FoundVersion found) {
   if (found.root) return *std::move(found.root);
   if (found.version) require_supported(found.version->header);
   const store::RootHeader& first = found.variants.front().header;
@@ -119,7 +120,7 @@ RunReport require_run(const std::vector<const Store*>& stores, const std::option
   if (log.empty()) throw no_such_run(first, *wanted);
   RunReport report{*wanted, log.resolve(), log.damage};
   for (Record& record : report.cells) {
-    credit_finished_upload(first, record);
+    apply_finished_upload(first, record);
     mask_secrets_in(record);
   }
   return report;

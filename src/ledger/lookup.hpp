@@ -9,12 +9,13 @@
 
 namespace tonnage::ledger {
 
-// As find_version, but a run is found, or an ErrorKind::not_found says why not: it tells a failed, skipped or
-// unreported export from a misspelt name.
-store::Found require_any_variant(const Store& store, const std::string& name, const store::Wanted& wanted);
+// As find_version, but with no version it throws an ErrorKind::not_found that says why. The message tells a
+// failed, skipped or unreported export from a misspelt name.
+store::FoundVersion require_any_variant(const Store& store, const std::string& name,
+                                        const store::VersionQuery& wanted);
 
 // The chosen root, or else an ErrorKind::usage that lists the variants to pick from.
-store::Root require_one_variant(store::Found found);
+store::Root require_one_variant(store::FoundVersion found);
 
 struct RunReport {
   std::string run;
@@ -30,7 +31,7 @@ RunReport require_run(const std::vector<const Store*>& stores, const std::option
 std::vector<Series> require_series(const Store& store, const std::optional<std::string>& name,
                                    const std::string& runner);
 
-// For a read that found nothing.
+// These explain a read that found nothing.
 Error no_such_store(const Store& store);
 Error no_such_run(const Store& store, const std::string& run);
 

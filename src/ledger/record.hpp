@@ -102,7 +102,7 @@ struct Record : Figures {
   Status status = Status::missing;
   std::string reason;  // why it was skipped, or which run a cached one came from
   std::string runner;  // the runner class
-  // The class if the user named it, or else only its platform: a re-run lands on any CPU of that.
+  // The runner class if the user named it, or else only the platform, because a re-run may land on any CPU.
   std::string runner_family;
   Provenance provenance;
   Timestamp started;

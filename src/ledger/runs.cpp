@@ -22,7 +22,7 @@ std::uint64_t read_highest_order(const Store& store, const std::string& scope) {
   if (const std::uint64_t marked = highest_under(keys::of(Kind::run_order, scope), 3); marked != 0)
     return marked;
   if (!store.existed()) return 0;
-  // The scope is new, or its runs are from before there were such objects.
+  // The scope is new, or its runs were written by a version of tonnage that left no such objects.
   std::uint64_t of_versions = 0;
   std::uint64_t of_cells = 0;
   store.in_parallel({[&] { of_versions = highest_under(keys::of(Kind::root, scope), SIZE_MAX); },
@@ -70,7 +70,7 @@ struct CellLog {
 };
 
 void resolve_cell(CellLog cell, std::vector<Record>& resolved) {
-  // What one runner reported says nothing of another that started the cell and died.
+  // A runner that started the cell and died must show as missing, whatever another runner reported.
   std::set<std::string> silent_runners;
   for (const Plan* start : cell.starts) {
     const auto is_its = [&](const Record* record) { return is_from_runner_of(*start, *record); };
@@ -125,12 +125,13 @@ bool join_run(const Store& store, Provenance& provenance) {
     provenance.run_began = provenance.time;
     provenance.run_order = std::max(store::order_or_time(0, provenance.time), highest + 1);
     const RunStart proposal = start_of(provenance);
-    store.in_parallel(
-        {[&] {
-           began_it = store.backend().put_if(key, bytes_of(store::seal(proposal)), {}).version.has_value();
-         },
-         [&] { mark(proposal.run_order); }});
-    start = began_it ? proposal : agree_on_document(store, key, proposal);
+    store.in_parallel({[&] {
+                         began_it = store.backend()
+                                        .put_if(key, bytes_of(store::encode_document(proposal)), {})
+                                        .version.has_value();
+                       },
+                       [&] { mark(proposal.run_order); }});
+    start = began_it ? proposal : create_or_read_document(store, key, proposal);
   }
   // The first writer may have died before it left its mark.
   mark(start->order());
@@ -160,8 +161,8 @@ std::optional<RunStart> latest_run(const Store& store, const std::string& author
   if (!own || !mains) return own ? own : mains;
   if (own->after_main < mains->order()) return mains;
   if (own->author == author) return own;
-  constexpr std::size_t most_searched = 100;
-  for (const RunStart& run : recent_runs(store, store.scope(), most_searched)) {
+  constexpr std::size_t max_searched = 100;
+  for (const RunStart& run : recent_runs(store, store.scope(), max_searched)) {
     if (run.author == author && run.after_main >= mains->order()) return run;
   }
   return mains;
@@ -183,9 +184,9 @@ std::optional<Split> agree_on_split(const Store& store, const std::string& run, 
   const Key key = keys::of(
       Kind::split, store.scope(),
       {run, std::to_string(proposal.size()), chunk::digest_of(bytes_of(dump(cells))).hex().substr(0, 32)});
-  Split agreed = agree_on_document(store, key, proposal);
+  Split agreed = create_or_read_document(store, key, proposal);
   const bool created_twice =
-      store.backend().put_if(key, bytes_of(store::seal(agreed)), {}).version.has_value();
+      store.backend().put_if(key, bytes_of(store::encode_document(agreed)), {}).version.has_value();
   return created_twice ? std::nullopt : std::optional(std::move(agreed));
 }
 

@@ -25,7 +25,8 @@ TONNAGE_JSON_FIELDS(RunStart, run, began, commit, ref, run_order, after_main, au
 
 RunStart start_of(const Provenance& provenance);
 
-// Takes the run's beginning and order from its first writer. Returns whether that is this one.
+// Gives `provenance` the beginning and order that the run's first writer recorded. Returns whether this call
+// was that writer.
 bool join_run(const Store& store, Provenance& provenance);
 
 // Puts a joined run on the timeline, where `summary` looks for the latest run that has cells.
@@ -78,7 +79,7 @@ struct RunLog {
   // Adds what the store has, from the reader's own scope if that knows the run, or else from main.
   void gather(const Store& store, const std::string& run);
 
-  // The last word on each cell and runner class, in the order planned. A cell with none is `missing`.
+  // The final record of each cell on each runner class, in the order planned. A cell with none is `missing`.
   [[nodiscard]] std::vector<Record> resolve() const;
 };
 

@@ -184,19 +184,19 @@ Json run_data(const Summary& summary) {
 }
 
 // Returns what the page's scripts read. Only they depend on its shape, so it may change in any release.
-Json page_data(const Summary& summary, const Background& background, const Usage& usage,
+Json page_data(const Summary& summary, const StoreContext& context, const Usage& usage,
                const Prices& prices) {
   EarlierRuns earlier_runs;
   Json cells = Json::array();
   for (std::size_t i = 0; i < summary.cells.size(); ++i)
-    cells.push_back(cell_data(summary.cells[i], background.histories[i], earlier_runs));
+    cells.push_back(cell_data(summary.cells[i], context.histories[i], earlier_runs));
   const std::vector<FailureGroup> groups = summary.failure_groups();
   add_logs(summary, groups, cells);
   Json data = {{"run", run_data(summary)},
                {"usage", usage},
                {"charges", charges_for(usage, prices)},
                {"currency", prices.currency},
-               {"problems", background.problems},
+               {"problems", context.problems},
                {"groups", groups_data(summary, groups)},
                {"earlierRuns", earlier_runs.json()}};
   data["cells"] = std::move(cells);
@@ -205,7 +205,7 @@ Json page_data(const Summary& summary, const Background& background, const Usage
 
 }  // namespace
 
-std::string as_page(const Summary& summary, const Background& background, const Usage& usage,
+std::string as_page(const Summary& summary, const StoreContext& context, const Usage& usage,
                     const Prices& prices) {
   return fmt::format(R"(<!doctype html>
 <html lang="en">
@@ -229,7 +229,7 @@ std::string as_page(const Summary& summary, const Background& background, const 
                      fmt::arg("run", html_text(escape_line(summary.run))),
                      fmt::arg("headline", summary.headline()), fmt::arg("style", page_style),
                      fmt::arg("text", html_text(as_text(summary))),
-                     fmt::arg("data", escape_json(page_data(summary, background, usage, prices))),
+                     fmt::arg("data", escape_json(page_data(summary, context, usage, prices))),
                      fmt::arg("script", page_script));
 }
 

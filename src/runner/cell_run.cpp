@@ -5,9 +5,9 @@
 #include "inspect/data_files.hpp"
 #include "os/directory.hpp"
 #include "os/signals.hpp"
-#include "runner/determinism.hpp"
-#include "runner/requirements.hpp"
+#include "runner/judge.hpp"
 #include "runner/transfers.hpp"
+#include "runner/workspace.hpp"
 #include "store/local/credential_check.hpp"
 #include "store/protocol/commit.hpp"
 
@@ -28,9 +28,9 @@ CellRun::CellRun(const matrix::Cell& cell, const store::Store& store, const Cont
       store_(store),
       context_(context),
       options_(options),
-      recording_(context, cell.name, cell.model, cell.config),
-      transcript_(context.observer, log_path(options.state_directory, cell.name),
-                  {.label = options.jobs > 1 ? cell.name : "", .timestamps = context.timestamps}) {}
+      builder_(context, cell.name, cell.model, cell.config),
+      commands_(context.observer, log_path(options.state_directory, cell.name),
+                {.label = options.jobs > 1 ? cell.name : "", .timestamps = context.timestamps}) {}
 
 bool CellRun::admit() {
   record().reason = cell_.settings.skip;
@@ -42,24 +42,24 @@ bool CellRun::admit() {
     return false;
   }
   const auto programs = missing_programs(cell_, options_.directory);
-  if (!programs.empty()) recording_.fail(diagnose::program_not_found("requires", programs.front()));
+  if (!programs.empty()) builder_.fail(diagnose::program_not_found("requires", programs.front()));
   return programs.empty();
 }
 
 void CellRun::produce() {
   record().started = record().provenance.time = now();
   try {
-    recording_.attempt_with_retries(cell_.settings.retries,
-                                    [this] { return as_error([this] { return attempt(); }); });
+    builder_.attempt_with_retries(cell_.settings.retries,
+                                  [this] { return as_error([this] { return attempt(); }); });
     if (cache_hit_)
       std::tie(record().status, record().findings, record().budget_seconds) =
           std::tie(cache_hit_->status, cache_hit_->findings, cache_hit_->budget_seconds);
   } catch (const Interrupted&) {
     record().status = Status::cancelled;
   } catch (const Error& error) {
-    recording_.fail(diagnosis_of(error, "scratch", "setup"));
+    builder_.fail(diagnosis_of(error, "scratch", "setup"));
   }
-  record().log = transcript_.log_path();
+  record().log = commands_.log_path();
   if (unchecked_outputs_) keep_unchecked_outputs();
   if (!outputs_) workspace_.reset();
 }
@@ -69,7 +69,7 @@ std::optional<Diagnosis> CellRun::attempt() {
   outputs_.reset();
   workspace_.emplace(cell_, options_.directory, options_.work_directory());
   if (auto failure = run_phase("setup", settings.setup)) return failure;
-  // After the setup, which may install the very tools and weights that the key is about.
+  // The key is read after the setup, which may install the very tools and weights that it describes.
   if (settings.cache) {
     try {
       inputs_ = read_own_inputs();
@@ -91,7 +91,7 @@ std::optional<Diagnosis> CellRun::attempt() {
   return failure ? failure : list_outputs();  // as the check left them
 }
 
-// They never go under --keep, where a later step would take them for checked ones.
+// Unchecked outputs never go under --keep, where a later step would take them for checked ones.
 void CellRun::keep_unchecked_outputs() {
   const os::Path place = options_.state_directory / "unchecked" / path_of_name(cell_.name);
   try {
@@ -107,8 +107,8 @@ void CellRun::keep_unchecked_outputs() {
 std::optional<Diagnosis> CellRun::run_phase(const std::string& phase, const std::string& script) {
   if (script.empty()) return std::nullopt;
   context_.observer.say(fmt::format("==> {}: {}, at {}", cell_.name, phase, format_timestamp_briefly(now())));
-  const Step step = transcript_.run(phase, workspace_->shell(script), cell_.settings);
-  recording_.add(step);
+  const Step step = commands_.run(phase, workspace_->shell(script), cell_.settings);
+  builder_.add(step);
   return step.outcome.succeeded()
              ? std::nullopt
              : std::optional(diagnose_step(step, cell_.settings, context_.failure_rules));
@@ -145,7 +145,7 @@ Inputs CellRun::read_own_inputs() const {
                       {options_.state_directory, options_.work_directory(), store_.location()}});
 }
 
-// The outputs may then be of the old inputs, of the new, or of both.
+// If an input changed during the export, the outputs may be of the old inputs, of the new, or of both.
 void CellRun::drop_key_if_inputs_changed() {
   std::string changes;
   try {
@@ -160,7 +160,7 @@ void CellRun::drop_key_if_inputs_changed() {
   inputs_.reset();
 }
 
-// Any trouble here is only a miss.
+// Any error here counts as a cache miss.
 bool CellRun::use_cache() {
   const backend::Traffic before = store_.backend().traffic();
   try {
@@ -171,7 +171,7 @@ bool CellRun::use_cache() {
     // The budgets may have changed since, and the new version has to say whether it meets them.
     ledger::Record judged;
     judged.status = Status::cached;
-    judge_budgets(judged, hit->figures, cell_.settings, recording_.read_series(store_));
+    judge_budgets(judged, hit->figures, cell_.settings, builder_.read_series(store_));
     if (options_.keep_directory)
       pull_and_report(context_.observer, store_, hit->root, kept_path(), {}, before);
     if (cell_.settings.upload) {
@@ -208,13 +208,13 @@ std::optional<Error> CellRun::finish() {
     if (!record().stored) record().status = Status::cancelled;
   }
   const bool was_store_at_fault = store_error.has_value();
-  recording_.conclude(was_store_at_fault ? ""
-                                         : fmt::format("to run it alone: {} run --cells {}",
-                                                       options_.invocation, shell_word(cell_.name)));
+  builder_.conclude(was_store_at_fault ? ""
+                                       : fmt::format("to run it alone: {} run --cells {}",
+                                                     options_.invocation, shell_word(cell_.name)));
   try {
     const os::ShutdownGrace grace;
     // The plan already says which cells the config skips.
-    if (!cell_.is_skipped()) as_error([this] { recording_.save(store_); });
+    if (!cell_.is_skipped()) as_error([this] { builder_.save(store_); });
   } catch (const Error& error) {
     context_.observer.report_error(
         fmt::format("the result of {} is not recorded: {}", cell_.name, error.what()), error.hint());
@@ -226,7 +226,7 @@ std::optional<Error> CellRun::finish() {
 }
 
 void CellRun::judge() {
-  const std::optional<ledger::Series> series = recording_.read_series(store_);
+  const std::optional<ledger::Series> series = builder_.read_series(store_);
   judge_budgets(record(), record(), cell_.settings, series);
   Reruns reruns{.head = [this] { return export_again(cell_, options_.directory); }};
   if (context_.base) {
@@ -237,12 +237,12 @@ void CellRun::judge() {
   judge_time(record(), cell_.settings, series.value_or(ledger::Series()), reruns);
 }
 
-// Outside the record. Returns the step that failed, or else the last.
+// Runs the scripts again without adding to the record. Returns the step that failed, or else the last.
 Step CellRun::repeat(const Workspace& workspace, std::initializer_list<PhaseScript> scripts) {
   Step last;
   for (const auto& [phase, script] : scripts) {
     if (script.empty()) continue;
-    last = transcript_.run(phase, workspace.shell(script), cell_.settings);
+    last = commands_.run(phase, workspace.shell(script), cell_.settings);
     if (!last.outcome.succeeded()) break;
   }
   return last;
@@ -253,7 +253,7 @@ std::optional<ledger::Figures> CellRun::export_again(const matrix::Cell& cell, c
       fmt::format("==> {}: exporting again in {}, to compare", cell_.name, printable(directory.native())));
   std::optional<ledger::Figures> figures;
   best_effort([&] {
-    // With its setup each time, which may be what installs this side's code.
+    // The setup runs each time, because it may be what installs this checkout's code.
     const Workspace workspace(cell, directory, options_.work_directory());
     const Step last = repeat(workspace, {{"setup", cell.settings.setup}, {"export", cell.settings.run}});
     if (last.outcome.succeeded()) figures = last.figures;
@@ -266,7 +266,7 @@ ledger::Finding CellRun::check_determinism() {
   const matrix::Settings& settings = cell_.settings;
   try {
     const Workspace workspace(cell_, options_.directory, options_.work_directory());
-    // With the check too, since the first outputs are as it left them.
+    // The check runs too, because it may have changed the first outputs.
     const Step last =
         repeat(workspace, {{"setup", settings.setup}, {"export", settings.run}, {"check", settings.check}});
     if (!last.outcome.succeeded()) {
@@ -295,14 +295,14 @@ std::optional<Error> CellRun::judge_and_deliver() {
     const Error error = refusal.with_hint(
         "the outputs are kept in {}; take the secret out, or leave that file out of `outputs`",
         quote(kept_path().native()));
-    recording_.fail(diagnosis_of(error, "secret", "upload"));
+    builder_.fail(diagnosis_of(error, "secret", "upload"));
     return std::nullopt;
   } catch (const Error& failure) {
     if (!keep_outputs(failure)) return failure;
     const Error error =
         failure.with_hint("{}{}the outputs are kept; to finish the upload, run\n  {}", failure.hint(),
                           failure.hint().empty() ? "" : "\n  ", upload_command());
-    recording_.fail(diagnosis_of(error, "upload", "upload"));
+    builder_.fail(diagnosis_of(error, "upload", "upload"));
     return failure;
   }
   if (options_.keep_directory) keep_outputs(std::nullopt);
@@ -317,14 +317,14 @@ bool CellRun::keep_outputs(const std::optional<Error>& reason) {
     mention_others(context_.observer, kept_path(), workspace_->move_outputs(*outputs_, kept_path()));
     return true;
   } catch (const Error& error) {
-    recording_.fail(diagnosis_of(reason ? error.within(reason->what()) : error, "keep", "upload"));
+    builder_.fail(diagnosis_of(reason ? error.within(reason->what()) : error, "keep", "upload"));
     return false;
   }
 }
 
-// It stores the version that this cell would have, on whatever machine it is run.
+// The command stores the same version that this cell would have stored, on whatever machine it is run.
 std::string CellRun::upload_command() const {
-  const store::RootHeader header = header_for(recording_.record());
+  const store::RootHeader header = header_for(builder_.record());
   const std::uint32_t attempt = header.provenance.attempt;
   return fmt::format("{}tonnage push --store {} --run {} --scope {} --runner {}{} -- {} {}",
                      attempt > 1 ? fmt::format("TONNAGE_ATTEMPT={} ", attempt) : "",
@@ -343,7 +343,7 @@ void CellRun::upload() {
   record().phases.push_back({"upload", started, now() - started});
   count_traffic(before);
   describe_outputs(pushed.tree);
-  // A slow export stays out, or re-running the job would hide it.
+  // A slow export is not cached, or re-running the job would hide the regression.
   const bool is_suspect = std::ranges::count(record().findings, "regression", &ledger::Finding::kind) > 0;
   if (inputs_ && record().status == Status::passed && !is_suspect)
     ledger::cache_export(store_, inputs_->key, pushed.root, record().provenance.run, record());
@@ -351,7 +351,7 @@ void CellRun::upload() {
 
 store::RootHeader CellRun::header_for(const ledger::Record& judged) const {
   return {.name = cell_.name,
-          .provenance = recording_.record().provenance,
+          .provenance = builder_.record().provenance,
           .writer = context_.writer,
           .failed_budget = failed_budget_of(judged)};
 }
@@ -364,11 +364,11 @@ void CellRun::count_traffic(const backend::Traffic& since) {
 }
 
 void CellRun::describe_outputs(const store::Tree& tree) {
-  constexpr std::size_t most_files = 1000;
+  constexpr std::size_t max_files = 1000;
   record().bytes = tree.total_size();
   record().digest = tree.content_digest().hex();
   for (const store::Entry& entry : tree.entries) {
-    if (entry.type != store::EntryType::file || record().files.size() == most_files) continue;
+    if (entry.type != store::EntryType::file || record().files.size() == max_files) continue;
     record().files.push_back({entry.path, entry.size, entry.digest.hex()});
   }
 }

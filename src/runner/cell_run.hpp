@@ -6,7 +6,7 @@
 #include "matrix/cells.hpp"
 #include "runner/input_key.hpp"
 #include "runner/judge.hpp"
-#include "runner/recording.hpp"
+#include "runner/record_builder.hpp"
 
 namespace tonnage::runner {
 
@@ -42,7 +42,7 @@ public:
   // Returns the store's error, if it had one.
   std::optional<Error> finish();
 
-  [[nodiscard]] ledger::Record& record() { return recording_.record(); }
+  [[nodiscard]] ledger::Record& record() { return builder_.record(); }
 
 private:
   struct PhaseScript {
@@ -74,8 +74,8 @@ private:
   const store::Store& store_;
   const Context& context_;
   const RunOptions& options_;
-  Recording recording_;
-  Transcript transcript_;
+  RecordBuilder builder_;
+  CommandRunner commands_;
   std::optional<Workspace> workspace_;
   std::optional<store::Source> outputs_;
   std::optional<store::Source> unchecked_outputs_;  // until the check has given its verdict

@@ -13,9 +13,6 @@ namespace tonnage::runner {
 struct Runner {
   std::string name;    // the runner class
   std::string family;  // see ledger::Record::runner_family
-
-  // The named class, or if that is empty this machine's: its platform, CPU model and cores.
-  static Runner detect(const std::string& named);
 };
 
 struct Context {

@@ -9,7 +9,7 @@ namespace tonnage::runner {
 namespace {
 
 bool is_by_product(const os::Path& path) {
-  // Bytecode without a source is the program itself.
+  // A .pyc file without a source beside it is the program itself, and so is an input.
   return path.filename() == ".git" || path.filename() == "__pycache__" ||
          (path.extension() == ".pyc" && os::info(os::Path(path).replace_extension(".py")));
 }
@@ -71,7 +71,7 @@ private:
     if (found && found->type != os::FileType::regular)
       throw Error(ErrorKind::usage, "{} is not a file or a directory", quote(path.native()));
     listed_.files.emplace(path, found);
-    // An export may link its inputs, or start with `chmod +x`.
+    // Linking a file or making it executable moves this time too, and an export may do either.
     if (found && (found->mode & 0100) == 0)
       listed_.traces[path] = {found->status_changed, fmt::format("{} {}", found->mode, found->links)};
   }

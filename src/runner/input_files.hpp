@@ -10,13 +10,13 @@
 
 namespace tonnage::runner {
 
-// Shows an edit that was undone: the time has moved, and nothing else accounts for that.
+// Reveals an edit that was undone: the file's time has moved, and none of the `other_causes` has changed.
 struct EditTrace {
   Timestamp time;
   std::string other_causes;
 };
 
-// Both are by path from the cell's directory.
+// Both maps are by path from the cell's directory.
 struct InputFiles {
   std::map<std::string, std::optional<os::FileInfo>>
       files;  // a symlink that leads nowhere has no information

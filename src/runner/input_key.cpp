@@ -12,7 +12,7 @@ using Parts = std::map<std::string, std::string>;
 
 constexpr const char* executables_part = "the set of executable inputs";
 
-// Adds each file's contents to `parts`, and what else says that it was written to `stamps`.
+// Adds each file's digest to `parts`, and its time and inode to `stamps`.
 void add_files(const InputFiles& listed, const os::Path& directory, Parts& parts, Parts& stamps) {
   std::vector<chunk::SourceFile> readable;
   for (const auto& [path, found] : listed.files) {
@@ -33,7 +33,7 @@ void add_files(const InputFiles& listed, const os::Path& directory, Parts& parts
 }
 
 std::string run_fingerprint(const std::string& script, const matrix::Cell& cell, const Workspace& workspace) {
-  constexpr std::size_t most_output = 64 * mib;
+  constexpr std::size_t max_output = 64 * mib;
   os::Command command = workspace.shell(script);
   command.separate_streams = true;
   command.timeout = cell.settings.timeout;
@@ -42,9 +42,9 @@ std::string run_fingerprint(const std::string& script, const matrix::Cell& cell,
   std::string errors;
   const os::Outcome outcome = os::run(command, [&](os::Stream stream, std::string_view piece) {
     (stream == os::Stream::out ? output : errors) += piece;
-    if (output.size() + errors.size() > most_output) {
+    if (output.size() + errors.size() > max_output) {
       throw Error(ErrorKind::usage, "the fingerprint {} prints more than {}", quote(script),
-                  format_size(most_output));
+                  format_size(max_output));
     }
   });
   if (outcome.ending == os::Ending::cancelled) throw Interrupted{outcome.code};

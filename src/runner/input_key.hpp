@@ -2,8 +2,8 @@
 #pragma once
 
 #include "ledger/export_cache.hpp"
+#include "runner/command_runner.hpp"
 #include "runner/input_files.hpp"
-#include "runner/transcript.hpp"
 #include "runner/workspace.hpp"
 
 namespace tonnage::runner {
@@ -23,7 +23,7 @@ struct KeySetting {
 
 struct Inputs {
   ledger::InputKey key;
-  // By part of the key. It also holds each file's time.
+  // For each part of the key, this has its digest and, for a file, its time.
   std::map<std::string, std::string> state;
   std::map<std::string, EditTrace> traces;
 };

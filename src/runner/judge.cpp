@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "ci/observer.hpp"
 #include "gate/gate.hpp"
+#include "inspect/difference.hpp"
 
 namespace tonnage::runner {
 namespace {
@@ -75,7 +77,7 @@ std::optional<Finding> check_limit(Finding finding, const matrix::Limit& limit, 
                     measure, gate::min_samples, sample_count, until_then);
     return finding;
   };
-  // What was accepted is known to be right. Were it no limit, the next few exports could set any baseline.
+  // An accepted export sets a limit at once. Otherwise the next few exports could set any baseline.
   if (is_early && (sample_count == 0 || series->accepted == Timestamp())) return note_that_it_is_early("");
   if (!limit.value) finding.limit = suggest_limit(baseline, measure, buffer);
   if (measure == matrix::time_measure && !record.budget_seconds)
@@ -173,6 +175,15 @@ std::optional<Finding> find_regression(const ledger::Record& record, const matri
                             name_grown_phase(record, {baseline.begin(), baseline.end()}));
 }
 
+ledger::Finding determinism_finding(ledger::Level level, std::optional<double> new_bytes,
+                                    std::string_view message) {
+  return {.kind = "determinism",
+          .level = level,
+          .measure = "new_bytes",
+          .actual = new_bytes,
+          .message = std::string(message)};
+}
+
 }  // namespace
 
 void judge_budgets(ledger::Record& record, const Figures& figures, const matrix::Settings& settings,
@@ -200,7 +211,8 @@ std::string failed_budget_of(const ledger::Record& record) {
 void judge_time(ledger::Record& record, const matrix::Settings& settings, const ledger::Series& series,
                 const Reruns& reruns) {
   if (settings.regression == matrix::Regression::off) return;
-  // Beside other cells an export is slower than its history for no fault of its own. Pairs run alone.
+  // An export that ran beside others is slower than its history for no fault of its own. A comparison with a
+  // base checkout runs alone, and still counts.
   if (record.contended && !reruns.base) return;
   std::vector<Sample> baseline = series.baseline();
   if (auto regression = find_regression(record, settings, baseline, reruns))
@@ -235,6 +247,25 @@ std::optional<std::string> describe_creep(const std::vector<Sample>& samples) {
                      describe_growth(creep->before, creep->now), format_duration(Seconds(creep->before)),
                      format_duration(Seconds(creep->now)), label(creep->last_steady),
                      label(creep->first_grown));
+}
+
+ledger::Finding compare_exports(ci::Observer& observer, const store::Source& first,
+                                const store::Source& second) {
+  constexpr std::size_t max_lines = 20;
+  const inspect::Difference difference = compare(
+      *inspect::open_local("the first export", first, inspect::StoredSizes::skip),
+      *inspect::open_local("the second", second, inspect::StoredSizes::skip), inspect::LoneNames::count);
+  if (difference.files.empty())
+    return determinism_finding(ledger::Level::note, 0, "a second export gave the same bytes");
+  const std::string text = as_text(difference, max_lines);
+  for (const std::string_view line : split(trim(text), '\n')) observer.say(line);
+  return determinism_finding(ledger::Level::warn, difference.new_bytes,
+                             "not deterministic: a second export differs in " + summarize(difference));
+}
+
+ledger::Finding determinism_unknown(std::string_view reason) {
+  return determinism_finding(ledger::Level::warn, std::nullopt,
+                             fmt::format("a second export could not be compared: {}", reason));
 }
 
 }  // namespace tonnage::runner

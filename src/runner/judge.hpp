@@ -6,8 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "ci/observer.hpp"
 #include "ledger/history.hpp"
+#include "ledger/record.hpp"
 #include "matrix/settings.hpp"
+#include "store/local/source.hpp"
 
 namespace tonnage::runner {
 
@@ -38,5 +41,11 @@ std::optional<double> suggest_limit(const std::vector<ledger::Sample>& samples, 
 
 // A sentence on slow growth in these samples, if there is any.
 std::optional<std::string> describe_creep(const std::vector<ledger::Sample>& samples);
+
+// Gives a note if two exports have the same outputs. Otherwise it gives a warning, and reports what differs.
+ledger::Finding compare_exports(ci::Observer& observer, const store::Source& first,
+                                const store::Source& second);
+
+ledger::Finding determinism_unknown(std::string_view reason);
 
 }  // namespace tonnage::runner

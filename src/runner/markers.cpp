@@ -12,8 +12,8 @@
 namespace tonnage::runner {
 namespace {
 
-// History keeps them for every run.
-constexpr std::size_t most_sections = 32;
+// This limit keeps history small, since that holds the sections of every run.
+constexpr std::size_t max_sections = 32;
 constexpr std::size_t longest_kept_text = 80;
 
 bool is_word_character(unsigned char c) {
@@ -70,8 +70,8 @@ std::string Markers::read_start_of_line(std::string_view start) {
 
 void Markers::finish(ledger::Figures& figures) {
   close_section();
-  // Masking comes last, since a secret may be declared after it was printed, and before the cut, which
-  // could leave half of one.
+  // Names are masked at the end, because a secret may be declared after it was printed. They are masked
+  // before they are shortened, which could leave half of one.
   for (ledger::Section& section : found_.sections)
     section.name = printable(mask_secrets(section.name).substr(0, longest_kept_text));
   figures.sections = std::move(found_.sections);
@@ -105,7 +105,7 @@ void Markers::close_section() {
   std::vector<ledger::Section>& sections = found_.sections;
   if (const auto same = std::ranges::find(sections, *name, &ledger::Section::name); same != sections.end()) {
     same->seconds += in_section_.elapsed();
-  } else if (sections.size() < most_sections) {
+  } else if (sections.size() < max_sections) {
     sections.push_back({*name, in_section_.elapsed()});
   }
 }

@@ -17,7 +17,8 @@ public:
   // A carriage return ends a line too.
   void read_line(std::string_view line);
 
-  // For a line that is too long to hold. Returns its end, which is still to be read with what follows.
+  // Reads the start of a line that is too long to hold. Returns its end, which must be read again with what
+  // follows.
   [[nodiscard]] std::string read_start_of_line(std::string_view start);
 
   // Sets the figures' sections and metrics.

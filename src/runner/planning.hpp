@@ -13,14 +13,14 @@ namespace tonnage::runner {
 // the store's credentials before a long export.
 void open_run(store::Store& store, store::Provenance& provenance, const std::string& author);
 
-// From here on, `summary` shows a cell that never reports as missing. `runner` is given by the machine that
-// is about to run them.
+// After this, `summary` shows each of the cells as missing until it reports. `runner` is given by the machine
+// that is about to run them.
 void declare_cells(const store::Store& store, const store::Provenance& provenance,
                    const std::vector<matrix::Cell>& cells,
                    const std::optional<Runner>& runner = std::nullopt);
 
-// Balanced by recorded time. Every caller in one run gets the same split, though history changes between
-// their calls; without a run, the split is only a preview.
+// Balances the shards by recorded time. Every caller in one run gets the same split, although history changes
+// between their calls. Without a run, the split is only a preview.
 ledger::Split split_cells(const store::Store& store, const std::optional<std::string>& run,
                           const std::vector<matrix::Cell>& cells, std::size_t shard_count);
 

@@ -13,8 +13,8 @@ struct RunResult {
   std::optional<Error> store_error;     // the first
 };
 
-// Up to `options.jobs` at a time, within the memory that they needed before. One cell's failure does not
-// stop the rest. After a signal, the unfinished ones are recorded as cancelled.
+// Runs up to `options.jobs` cells at a time, within the memory that they needed before. One cell's failure
+// does not stop the rest. After a signal, the unfinished cells are recorded as cancelled.
 RunResult run_cells(const std::vector<matrix::Cell>& cells, const store::Store& store, const Context& context,
                     const RunOptions& options);
 

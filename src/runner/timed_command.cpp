@@ -4,7 +4,7 @@
 #include "ledger/runs.hpp"
 #include "os/signals.hpp"
 #include "runner/judge.hpp"
-#include "runner/recording.hpp"
+#include "runner/record_builder.hpp"
 #include "store/protocol/heads.hpp"
 
 namespace tonnage::runner {
@@ -18,23 +18,24 @@ void or_warn(const Context& context, const std::string& name, const std::functio
   }
 }
 
-void judge_command(Recording& recording, const TimedCommand& timed, const Context& context,
+void judge_command(RecordBuilder& builder, const TimedCommand& timed, const Context& context,
                    const store::Store* store) {
   // Only the first run's output is the command's result.
-  Transcript transcript(context.observer, timed.log.native() + ".reruns", {.timestamps = context.timestamps});
+  CommandRunner commands(context.observer, timed.log.native() + ".reruns",
+                         {.timestamps = context.timestamps});
   const auto rerun_in = [&](const os::Path& directory) -> Rerun {
     return [&, directory]() -> std::optional<ledger::Figures> {
       context.observer.say(
           fmt::format("{}: running it again in {}, to compare", timed.name, directory.native()));
       const Step step =
-          transcript.run("export", {.arguments = timed.arguments, .directory = directory}, timed.settings);
+          commands.run("export", {.arguments = timed.arguments, .directory = directory}, timed.settings);
       return step.outcome.succeeded() ? std::optional(step.figures) : std::nullopt;
     };
   };
   const ledger::Series series =
-      store != nullptr ? recording.read_series(*store).value_or(ledger::Series()) : ledger::Series();
-  judge_budgets(recording.record(), recording.record(), timed.settings, series);
-  judge_time(recording.record(), timed.settings, series,
+      store != nullptr ? builder.read_series(*store).value_or(ledger::Series()) : ledger::Series();
+  judge_budgets(builder.record(), builder.record(), timed.settings, series);
+  judge_time(builder.record(), timed.settings, series,
              {rerun_in("."), context.base ? rerun_in(*context.base) : Rerun()});
 }
 
@@ -42,9 +43,9 @@ void judge_command(Recording& recording, const TimedCommand& timed, const Contex
 
 ledger::Record time_command(const TimedCommand& timed, const Context& context,
                             const std::function<store::Store&()>& open_store) {
-  Recording recording(context, timed.name);
-  ledger::Record& record = recording.record();
-  Transcript transcript(
+  RecordBuilder builder(context, timed.name);
+  ledger::Record& record = builder.record();
+  CommandRunner commands(
       context.observer, timed.log,
       {.timestamps = context.timestamps, .passes_through = true, .pass_stdout = timed.pass_stdout});
   store::Store* store = nullptr;
@@ -55,26 +56,26 @@ ledger::Record time_command(const TimedCommand& timed, const Context& context,
     store = &open_store();
   });
   try {
-    recording.attempt_with_retries(timed.settings.retries, [&]() -> std::optional<Diagnosis> {
+    builder.attempt_with_retries(timed.settings.retries, [&]() -> std::optional<Diagnosis> {
       const Step step =
-          transcript.run("export", {.arguments = timed.arguments, .inherit_input = true}, timed.settings);
-      recording.add(step);
+          commands.run("export", {.arguments = timed.arguments, .inherit_input = true}, timed.settings);
+      builder.add(step);
       return step.outcome.succeeded()
                  ? std::nullopt
                  : std::optional(diagnose_step(step, timed.settings, context.failure_rules));
     });
-    if (record.exported()) judge_command(recording, timed, context, store);
+    if (record.exported()) judge_command(builder, timed, context, store);
   } catch (const Interrupted&) {
     record.status = ledger::Status::cancelled;
   }
-  record.log = transcript.log_path();
-  recording.conclude();
+  record.log = commands.log_path();
+  builder.conclude();
 
   const os::ShutdownGrace grace;
   if (store == nullptr) return record;
   or_warn(context, timed.name, [&] {
     ledger::announce_run(*store, record.provenance, context.writer.author);
-    recording.save(*store);
+    builder.save(*store);
   });
   return record;
 }

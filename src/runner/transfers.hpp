@@ -16,7 +16,7 @@ store::Pulled pull_and_report(ci::Observer& observer, const store::Store& store,
                               const os::Path& directory, const store::PullOptions& options,
                               const backend::Traffic& since);
 
-// They may be an older version's, and break whatever loads the directory.
+// Names the other files in a target directory. They may be an older version's, and break whatever loads it.
 void mention_others(ci::Observer& observer, const os::Path& directory,
                     const std::vector<std::string>& others);
 

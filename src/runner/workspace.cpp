@@ -49,7 +49,7 @@ os::Command Workspace::shell(const std::string& script) const {
   os::Environment variables = environment_of(cell_);
   variables["OUT"] = out();
   if (!cell_.settings.env.contains("TMPDIR")) variables["TMPDIR"] = temporary();
-  // Found on our own PATH, since the cell may have replaced its.
+  // bash is looked up on tonnage's own PATH, because the cell may have replaced its PATH.
   const std::string bash = os::find_program("bash", {}).value_or("bash");
   return {.arguments = {bash, "-e", "-o", "pipefail", "-c", "--", script, "bash"},
           .directory = directory_,
@@ -67,7 +67,8 @@ std::vector<std::string> Workspace::move_outputs(const store::Source& outputs, c
         os::set_mode(from, entry.mode | 0700);
         os::make_real_directory(destination / entry.path);
       } else if (entry.type == store::EntryType::file && std::filesystem::is_symlink(from)) {
-        // Before any rename, since it may point at another output by its absolute path.
+        // A linked file is copied before any rename, because it may point at another output by its absolute
+        // path.
         os::copy_file(from, destination / entry.path);
       } else {
         renamed.push_back(&entry);
@@ -104,6 +105,23 @@ os::Path path_of_name(const std::string& name) {
 
 os::Path log_path(const os::Path& state_directory, const std::string& name) {
   return state_directory / "logs" / (path_of_name(name) += ".log");
+}
+
+std::vector<std::string> missing_variables(const matrix::Cell& cell) {
+  std::vector<std::string> names = cell.settings.required_env;
+  if (names.empty()) return names;
+  os::Environment variables = environment_of(cell);
+  std::erase_if(names, [&](const std::string& name) { return !variables[name].empty(); });
+  return names;
+}
+
+std::vector<std::string> missing_programs(const matrix::Cell& cell, const os::Path& directory) {
+  std::vector<std::string> programs = cell.settings.required_programs;
+  if (programs.empty()) return programs;
+  const os::Command command{.directory = directory, .environment = environment_of(cell)};
+  std::erase_if(programs,
+                [&](const std::string& program) { return os::find_program(program, command).has_value(); });
+  return programs;
 }
 
 }  // namespace tonnage::runner

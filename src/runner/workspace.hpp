@@ -1,7 +1,8 @@
-// Where one attempt at a cell works: a private OUT and TMPDIR, both gone when this is.
+// One attempt at a cell works in a private OUT and TMPDIR, which are removed with the workspace.
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "matrix/cells.hpp"
 #include "os/directory.hpp"
@@ -44,5 +45,10 @@ os::Environment environment_of(const matrix::Cell& cell);
 os::Path path_of_name(const std::string& name);
 
 os::Path log_path(const os::Path& state_directory, const std::string& name);
+
+// An empty variable is missing: that is how CI passes a secret to a fork.
+std::vector<std::string> missing_variables(const matrix::Cell& cell);
+
+std::vector<std::string> missing_programs(const matrix::Cell& cell, const os::Path& directory);
 
 }  // namespace tonnage::runner

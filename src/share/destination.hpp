@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 
+#include "backend/backend.hpp"
 #include "store/format/tree.hpp"
 
 namespace tonnage::share {
@@ -17,7 +18,7 @@ public:
 
   virtual ~Destination() = default;
 
-  // For each file of the tree, and last for the manifest.
+  // Call this for each file of the tree, and last for the manifest.
   virtual void add(const store::Entry& file, const Producer& produce) = 0;
 
   virtual void finish() = 0;
@@ -30,5 +31,17 @@ std::unique_ptr<Destination> open_plain_files(const std::string& target, const s
 
 // Every member is dated `modified`.
 std::unique_ptr<Destination> open_zip(const std::string& target, const store::Tree& tree, Timestamp modified);
+
+// Opens a directory or an s3:// prefix that receives ordinary files, and writes nothing yet. Anything else is
+// an ErrorKind::usage.
+std::unique_ptr<backend::Backend> open_place(const std::string& location);
+
+struct FilePlace {
+  std::unique_ptr<backend::Backend> parent;
+  backend::Key name;
+};
+
+// The same for the path or URL of one file.
+FilePlace open_file_place(const std::string& location);
 
 }  // namespace tonnage::share

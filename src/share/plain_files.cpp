@@ -1,10 +1,11 @@
 #include <algorithm>
 #include <deque>
 
+#include "base/text.hpp"
 #include "base/thread_pool.hpp"
 #include "os/directory.hpp"
+#include "os/file.hpp"
 #include "share/destination.hpp"
-#include "share/place.hpp"
 #include "store/local/target.hpp"
 
 namespace tonnage::share {
@@ -75,7 +76,7 @@ public:
   void add(const store::Entry& file, const Producer& produce) override {
     if (file.path == manifest_path_) finish();
     while (finishing_.is_full() ||
-           (!finishing_.is_empty() && finishing_bytes_ + file.size > most_finishing_bytes))
+           (!finishing_.is_empty() && finishing_bytes_ + file.size > max_finishing_bytes))
       finishing_bytes_ -= finishing_.take();
     auto upload = place_->begin_upload(file.path, file.size);
     produce([&](Bytes bytes) { upload->append(bytes); });
@@ -89,7 +90,7 @@ public:
 
 private:
   // The unfinished uploads then hold no more memory together than one large upload does.
-  static constexpr std::uint64_t most_finishing_bytes = 64 * mib;
+  static constexpr std::uint64_t max_finishing_bytes = 64 * mib;
 
   std::unique_ptr<backend::Backend> place_;
   const std::string manifest_path_;
@@ -104,6 +105,27 @@ std::unique_ptr<Destination> open_plain_files(const std::string& target, const s
   auto place = open_place(target);  // for a directory too, since it refuses a mistyped URL
   if (!place->capabilities().is_local) return std::make_unique<BucketFiles>(std::move(place), manifest);
   return std::make_unique<LocalFiles>(target, tree, manifest);
+}
+
+std::unique_ptr<backend::Backend> open_place(const std::string& location) {
+  try {
+    return backend::open(location);
+  } catch (const Error& error) {
+    throw error.within("cannot write to " + quote(location));
+  }
+}
+
+FilePlace open_file_place(const std::string& location) {
+  const std::size_t name_start = location.rfind('/') + 1;  // 0 without a slash
+  const std::string parent = location.substr(0, name_start);
+  const std::string name = location.substr(name_start);
+  const auto existing = os::info(location);
+  if (name.empty() || name == "." || name == ".." || parent == "s3://" ||
+      (existing && existing->type != os::FileType::regular)) {
+    throw Error(ErrorKind::usage, "{} does not name a regular file", quote(location))
+        .with_hint("end the path or URL with the file's name, as in s3://BUCKET/PREFIX/FILE");
+  }
+  return {open_place(parent.empty() ? "." : parent), name};
 }
 
 }  // namespace tonnage::share

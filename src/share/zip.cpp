@@ -3,7 +3,6 @@
 
 #include "os/environment.hpp"
 #include "share/destination.hpp"
-#include "share/place.hpp"
 
 namespace tonnage::share {
 namespace {

@@ -57,7 +57,7 @@ def test_damaged_hints_cost_only_bytes(tonnage, tmp_path, store):
 def test_a_newer_format_is_refused_by_name(tonnage, store):
     (store / "tonnage.json").write_text('{"format_version": 7}')
     for command in (["pull", "m", "out"], ["push", "m", "w"], ["list"]):
-        assert "format version 7" in tonnage(*command, code=1).stderr
+        assert "format version 7" in tonnage(*command, code=7).stderr
 
 
 def test_a_writer_restores_a_missing_marker(tonnage, store):

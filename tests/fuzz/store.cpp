@@ -28,7 +28,7 @@ auto unless_refused(const Parse& parse) {
 }
 
 void check_envelope(std::string_view input) {
-  unless_refused([&] { return store::unseal(input); });
+  unless_refused([&] { return store::decode_document(input); });
 }
 
 void check_marker(std::string_view input) {
@@ -41,7 +41,7 @@ std::optional<Document> read_as(std::string_view input) {
   auto document = accepted(ErrorKind::damaged, [&] {
     return store::parse_document<Document>("the input", {with_checksum(input)});
   });
-  if (document) store::unseal(store::seal(*document));
+  if (document) store::decode_document(store::encode_document(*document));
   return document;
 }
 
@@ -140,7 +140,7 @@ void check_root(std::string_view input) {
   Json fields = parse_json(header);
   if (!fields.is_object()) return;
   fields["body_digest"] = chunk::digest_of(bytes_of(body)).hex();
-  const backend::Object object{store::seal(fields, body)};
+  const backend::Object object{store::encode_document(fields, body)};
   const auto root = unless_refused([&] { return store::parse_root(own_scope, root_address.key(), object); });
   if (root) require_safe_to_restore(root->tree);
 }
@@ -241,7 +241,7 @@ std::vector<Subject> store_subjects() {
   const auto line = [](const Json& fields) { return dump(fields) + "\n"; };
   const std::string hint = line({{"name", "model"}, {"root", "0a"}, {"pack", "0b"}, {"figures", figures}});
   return {
-      {check_envelope, {store::seal(header, body)}},
+      {check_envelope, {store::encode_document(header, body)}},
       {check_marker, {valid_marker}},
       {check_run_log, {line(ledger::Plan{.cells = {{"m/c", "m", "c"}}}) + line(record) + line(detailed)}},
       {check_document<ledger::RunStart>, {line(ledger::RunStart{"run", time})}},

@@ -199,7 +199,7 @@ TEST(Choice, IsTheSameForEveryReaderOnceOnlyTheCurrentVersionsRemain) {
     std::vector<store::StoredVersion> kept = all;
     std::erase_if(kept, [&](const auto& version) { return !current.contains(version.address.id); });
 
-    const store::Wanted wanted{.reader = draw_machine(6), .only_good = draw(0, 1) == 0};
+    const store::VersionQuery wanted{.reader = draw_machine(6), .only_good = draw(0, 1) == 0};
     const auto chosen_from = [&](const std::vector<store::StoredVersion>& versions) {
       const store::Choice choice = choose_version(wanted, {"main"}, store::walk_through(versions));
       return choice.version ? choice.version->header.name : "";

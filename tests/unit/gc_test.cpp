@@ -2,8 +2,8 @@
 
 #include "../fuzz/one_object_backend.hpp"
 #include "store/format/document.hpp"
-#include "store/upkeep/holders.hpp"
 #include "store/upkeep/leftovers.hpp"
+#include "store/upkeep/rewrite_plan.hpp"
 #include "support.hpp"
 
 namespace tonnage::test {
@@ -47,11 +47,11 @@ TEST(Collector, SeesTheKeysOfAScopeThatLooksLikeAKeySegment) {
 TEST(Collector, KeepsTheFirstUsedCopyThatAScopeMayRead) {
   check_property(200, [] {
     std::deque<gc::PackUse> packs;
-    std::vector<gc::PackUse*> by_merit(draw(1, 8));
-    for (gc::PackUse*& pack : by_merit) pack = &packs.emplace_back(draw_pack());
-    const gc::Holders holders(by_merit);
+    std::vector<gc::PackUse*> by_preference(draw(1, 8));
+    for (gc::PackUse*& pack : by_preference) pack = &packs.emplace_back(draw_pack());
+    const gc::KeptCopies kept_copies(by_preference);
 
-    const std::vector<CopyPlace> copies = used_copies(by_merit);
+    const std::vector<CopyPlace> copies = used_copies(by_preference);
     std::map<const gc::PackUse*, std::uint64_t> needed;
     for (const CopyPlace& copy : copies) {
       const store::StoredChunk& stored = copy.first->table[copy.second];
@@ -60,8 +60,8 @@ TEST(Collector, KeepsTheFirstUsedCopyThatAScopeMayRead) {
         return (scope == "main" || scope == copy.first->ref.scope) &&
                other.first->table[other.second].digest == stored.digest;
       });
-      const gc::Holder holder = holders.of(*copy.first, copy.second);
-      const bool is_first = first == CopyPlace(holder.pack, holder.chunk);
+      const gc::KeptCopy kept = kept_copies.of(*copy.first, copy.second);
+      const bool is_first = first == CopyPlace(kept.pack, kept.chunk);
       RC_ASSERT(is_first);
       if (first == copy) needed[copy.first] += stored.footprint();
     }
@@ -71,7 +71,7 @@ TEST(Collector, KeepsTheFirstUsedCopyThatAScopeMayRead) {
 
 TEST(Collector, FollowsAHintOnlyToAKeyThatARootCouldHave) {
   const auto follow = [](const std::string& name, const std::string& id) {
-    const std::string hint = store::seal({{"name", name}, {"root", id}});
+    const std::string hint = store::encode_document({{"name", name}, {"root", id}});
     return gc::read_root_pointer(fuzz::store_holding(fuzz::valid_marker, hint), {{}, {.scope = "pr-1"}});
   };
   const std::string id = store::make_root_id({});

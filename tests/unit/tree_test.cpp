@@ -83,7 +83,7 @@ TEST(Root, IsPaddedSoThatASmallObjectNeverStandsForAVastTree) {
   store::RootHeader header{.name = "m"};
   std::string body = encode_root_body(header, tree);
   const auto parse = [&] {
-    return store::parse_root("main", "main/roots/m/00", {store::seal(header, body)});
+    return store::parse_root("main", "main/roots/m/00", {store::encode_document(header, body)});
   };
   EXPECT_EQ(serialize(parse().tree), serialize(tree));
   body.resize(body.size() / 2);

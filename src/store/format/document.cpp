@@ -12,13 +12,13 @@ std::string checksum_line(std::string_view fields) {
 
 }  // namespace
 
-std::string seal(const Json& fields, std::string_view body) {
+std::string encode_document(const Json& fields, std::string_view body) {
   std::string text = dump(fields);
   text += checksum_line(text);
   return text.append(body);
 }
 
-Unsealed unseal(std::string_view text) {
+DecodedDocument decode_document(std::string_view text) {
   const std::string_view fields = text.substr(0, text.find('\n'));
   const std::string checksum = checksum_line(fields);
   if (!text.substr(fields.size()).starts_with(checksum))
@@ -50,7 +50,7 @@ void keep_unknown_fields(const Json& stored, const Json& understood, Json& chang
 }
 
 void write_document(const Store& store, const Key& key, const Json& fields, backend::Durability durability) {
-  store.backend().put(key, bytes_of(seal(fields)), durability);
+  store.backend().put(key, bytes_of(encode_document(fields)), durability);
 }
 
 std::vector<Key> list_keys(const Store& store, const std::string& prefix, std::size_t most) {
@@ -64,7 +64,7 @@ std::vector<Key> list_keys(const Store& store, const std::string& prefix, std::s
   return listed;
 }
 
-void with_relisting(const std::function<bool()>& visit) {
+void relist_until_consistent(const std::function<bool()>& visit) {
   constexpr int attempts = 6;
   for (int attempt = 0; attempt < attempts && !visit(); ++attempt) {
   }

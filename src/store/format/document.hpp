@@ -15,15 +15,15 @@ namespace tonnage::store {
 // How often a step of the protocol is tried before the store is taken to be broken.
 inline constexpr int max_protocol_attempts = 20;
 
-std::string seal(const Json& fields, std::string_view body = {});
+std::string encode_document(const Json& fields, std::string_view body = {});
 
-struct Unsealed {
+struct DecodedDocument {
   Json fields;
   std::string_view body;
 };
 
 // Throws ErrorKind::damaged.
-Unsealed unseal(std::string_view text);
+DecodedDocument decode_document(std::string_view text);
 
 // Whether the error is about what an object holds, and not about reaching it.
 inline bool is_unreadable(const Error& error) {
@@ -35,9 +35,9 @@ inline bool is_unreadable(const Error& error) {
 // recognised by its first field.
 void keep_unknown_fields(const Json& stored, const Json& understood, Json& changed);
 
-// Runs `read` again while it finds bad data, a few times: the fault may have been in transit.
+// Runs `read` a few more times while it finds bad data, because the data may have been damaged in transit.
 template <typename Read>
-auto with_rereads(const Read& read) {
+auto reread_if_damaged(const Read& read) {
   constexpr int attempts = 5;
   for (int attempt = 1;; ++attempt) {
     try {
@@ -63,7 +63,7 @@ auto parse_stored(const Key& key, const Parse& parse) {
 
 // Runs `read`, and takes an object that is damaged, or is from a later version, for absent.
 template <typename Read>
-auto unless_damaged(const Read& read) -> decltype(read()) {
+auto if_readable(const Read& read) -> decltype(read()) {
   try {
     return read();
   } catch (const Error& error) {
@@ -74,12 +74,12 @@ auto unless_damaged(const Read& read) -> decltype(read()) {
 
 template <typename Document>
 Document parse_document(const Key& key, const backend::Object& object) {
-  return parse_stored(key, [&] { return unseal(object.contents).fields.template get<Document>(); });
+  return parse_stored(key, [&] { return decode_document(object.contents).fields.template get<Document>(); });
 }
 
 template <typename Document>
 std::optional<Document> read_document(const Store& store, const Key& key) {
-  return with_rereads([&]() -> std::optional<Document> {
+  return reread_if_damaged([&]() -> std::optional<Document> {
     const auto object = store.backend().get(key);
     return object ? std::optional(parse_document<Document>(key, *object)) : std::nullopt;
   });
@@ -88,12 +88,12 @@ std::optional<Document> read_document(const Store& store, const Key& key) {
 void write_document(const Store& store, const Key& key, const Json& fields,
                     backend::Durability durability = backend::Durability::required);
 
-// The first writer's document stands, and every writer gets that one back.
+// Creates the document unless it exists. Every caller gets back the one that was written first.
 template <typename Document>
-Document agree_on_document(const Store& store, const Key& key, const Document& proposal) {
+Document create_or_read_document(const Store& store, const Key& key, const Document& proposal) {
   while (true) {
     if (auto existing = read_document<Document>(store, key)) return *std::move(existing);
-    if (store.backend().put_if(key, bytes_of(seal(proposal)), {}).version) return proposal;
+    if (store.backend().put_if(key, bytes_of(encode_document(proposal)), {}).version) return proposal;
   }
 }
 
@@ -105,8 +105,8 @@ void update_document(const Store& store, const Key& key, const Change& change) {
   constexpr int attempts = 100;
   for (int attempt = 0; attempt < attempts; ++attempt) {
     std::optional<backend::Object> object;
-    std::optional<Document> document = unless_damaged([&] {
-      return with_rereads([&] {
+    std::optional<Document> document = if_readable([&] {
+      return reread_if_damaged([&] {
         object = store.backend().get(key);
         return object ? std::optional(parse_document<Document>(key, *object)) : std::nullopt;
       });
@@ -115,9 +115,10 @@ void update_document(const Store& store, const Key& key, const Change& change) {
     change(document ? *document : document.emplace());
     Json changed = *document;
     if (changed == understood) return;
-    if (!understood.is_null()) keep_unknown_fields(unseal(object->contents).fields, understood, changed);
+    if (!understood.is_null())
+      keep_unknown_fields(decode_document(object->contents).fields, understood, changed);
     const auto expected = object ? std::optional(object->version) : std::nullopt;
-    if (store.backend().put_if(key, bytes_of(seal(changed)), expected).version) return;
+    if (store.backend().put_if(key, bytes_of(encode_document(changed)), expected).version) return;
   }
   throw Error(ErrorKind::unreachable, "{} keeps changing while it is updated", key);
 }
@@ -125,9 +126,9 @@ void update_document(const Store& store, const Key& key, const Change& change) {
 // The first `most` keys under `prefix`.
 std::vector<Key> list_keys(const Store& store, const std::string& prefix, std::size_t most = SIZE_MAX);
 
-// Calls `visit` on a listing until it returns true, which says that every key it needed was there. A
-// listed key that is absent was deleted meanwhile or garbled in transit, and only a new listing tells which.
-void with_relisting(const std::function<bool()>& visit);
+// Calls `visit`, which lists keys and reads them, until it returns true to say that none was absent. A listed
+// key that is absent was deleted meanwhile or garbled in transit, and only a new listing tells which.
+void relist_until_consistent(const std::function<bool()>& visit);
 
 // The documents at the keys that `list` gives, in that order. Given `damage`, a damaged one is left out
 // and reported there.
@@ -136,7 +137,7 @@ std::vector<Document> read_documents(const Store& store, const std::function<std
                                      std::vector<std::string>* damage = nullptr) {
   std::vector<Document> documents;
   std::vector<std::string> errors;
-  with_relisting([&] {
+  relist_until_consistent([&] {
     const std::vector<Key> listed = list();
     std::vector<std::optional<Document>> read(listed.size());
     errors.assign(listed.size(), "");

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::string_view pack_magic = "TNGP";
 
-// Larger than any that we write, to leave later versions room.
+// This limit is above any pack that tonnage writes today, to leave later versions room.
 constexpr std::uint64_t max_pack_size = 128 * mib;
 
 backend::Range table_range(const PackRef& pack) {
@@ -69,7 +69,7 @@ PackTable parse_pack_table(const PackRef& pack, Bytes table) {
 }
 
 std::optional<PackTable> read_pack_table(const Store& store, const PackRef& pack) {
-  return with_rereads([&]() -> std::optional<PackTable> {
+  return reread_if_damaged([&]() -> std::optional<PackTable> {
     std::string table;
     if (!store.backend().read(pack.key(), table_range(pack), [&](Bytes piece) { table += text_of(piece); })) {
       return std::nullopt;

@@ -1,4 +1,5 @@
-// A pack: encoded chunks in file order, then a table of them. Never changed, and its name never reused.
+// A pack holds encoded chunks in file order, and then a table of them. It never changes, and its name is
+// never reused.
 #pragma once
 
 #include <compare>
@@ -58,7 +59,7 @@ std::optional<PackTable> read_pack_table(const Store& store, const PackRef& pack
 
 class PackBuilder {
 public:
-  // Small enough that a dozen uploads in flight fit in memory, and large enough that requests cost little.
+  // A dozen packs of this size fit in memory while they upload, and their requests cost little.
   static constexpr std::size_t target_size = 16 * mib;
   static constexpr std::size_t buffer_size = target_size + 2 * mib;
 

@@ -13,15 +13,16 @@ struct Identity {
   std::string runner;  // the runner class
   std::string platform;
 
-  // The class if the user named it, or else only its platform: a re-run lands on any CPU of that.
+  // The runner class if the user named it, or else only the platform, because a re-run may land on any CPU.
   [[nodiscard]] const std::string& family() const {
     return runner.starts_with(platform + " ") ? platform : runner;
   }
 };
 TONNAGE_JSON_FIELDS(Identity, author, runner, platform)
 
-// A run's place among those of its scope: a run that begins later has a higher one, whatever the clocks say.
-// It is the time in microseconds where they agree, and so also for a document that has no `stored_order`.
+// A run's order is its place among the runs of its scope: one that begins later has a higher order, whatever
+// the clocks say. Where they agree it is the time in microseconds, so the time stands in for a missing
+// `stored_order`.
 inline std::uint64_t order_or_time(std::uint64_t stored_order, Timestamp began) {
   return stored_order != 0 ? stored_order : began.time_since_epoch().count();
 }

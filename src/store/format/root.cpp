@@ -7,21 +7,21 @@
 namespace tonnage::store {
 namespace {
 
-// Names are limited so that any header fits.
+// Names have a length limit, so that any header fits in this size.
 constexpr std::uint64_t max_header_size = 16 * kib;
 constexpr std::uint64_t max_tree_size = 192 * mib;
 
 // A small object may not stand for a vast tree, or junk could exhaust a collector's memory.
-constexpr std::uint64_t least_body_size(std::uint64_t tree_size) {
+constexpr std::uint64_t min_body_size(std::uint64_t tree_size) {
   constexpr std::uint64_t always_allowed = 64 * kib;
-  constexpr std::uint64_t most_expansion = 64;
-  return tree_size > always_allowed ? tree_size / most_expansion : 0;
+  constexpr std::uint64_t max_expansion = 64;
+  return tree_size > always_allowed ? tree_size / max_expansion : 0;
 }
 
 Tree decode_root_body(const RootHeader& header, std::string_view body, const std::string& scope) {
   if (header.tree_size > max_tree_size || chunk::digest_of(bytes_of(body)).hex() != header.body_digest)
     throw Error(ErrorKind::damaged, "its list of files does not match its digest");
-  if (body.size() < least_body_size(header.tree_size))
+  if (body.size() < min_body_size(header.tree_size))
     throw Error(ErrorKind::damaged, "its list of files is too large for it");
   std::string plain(header.tree_size, '\0');
   codec::zstd_decompress(bytes_of(body), mutable_bytes_of(plain));
@@ -82,7 +82,7 @@ std::string encode_root_body(RootHeader& header, const Tree& tree) {
   std::string body(plain.size() + plain.size() / 64 + kib, '\0');
   body.resize(
       codec::zstd_compress(bytes_of(plain), mutable_bytes_of(body), codec::ZstdMode::matches).value());
-  codec::zstd_pad(body, least_body_size(plain.size()));
+  codec::zstd_pad(body, min_body_size(plain.size()));
   header.bytes = tree.total_size();
   header.files = tree.file_count();
   header.digest = tree.content_digest().hex();
@@ -92,7 +92,7 @@ std::string encode_root_body(RootHeader& header, const Tree& tree) {
 }
 
 Root parse_root(const std::string& scope, const Key& key, const backend::Object& object) {
-  const auto [fields, body] = unseal(object.contents);
+  const auto [fields, body] = decode_document(object.contents);
   Root root{.header = fields.get<RootHeader>(), .version = object.version, .stored_header = fields};
   root.address = {scope, root.header.name, keys::id_of(key)};
   if (root.address.key() != key) throw Error(ErrorKind::damaged, "it belongs to another artifact");
@@ -105,7 +105,7 @@ Root parse_root(const std::string& scope, const Key& key, const backend::Object&
   // Users pin this digest, so a root must not claim one that its files lack.
   if (root.header.is_supported() && root.tree.content_digest().hex() != root.header.digest)
     throw Error(ErrorKind::damaged, "its files do not match its digest");
-  // Each has a digest of its own, which no compression shrinks.
+  // Each pack's reference holds a digest, which no compression shrinks.
   if (root.tree.packs.size() * sizeof(chunk::Digest) > object.contents.size())
     throw Error(ErrorKind::damaged, "it names more packs than it could");
   return root;
@@ -118,7 +118,7 @@ std::optional<Root> read_root(const Store& store, const RootAddress& address) {
 }
 
 std::optional<Root> read_any_root(const Store& store, const std::string& scope, const Key& key) {
-  return with_rereads([&]() -> std::optional<Root> {
+  return reread_if_damaged([&]() -> std::optional<Root> {
     const auto object = store.backend().get(key);
     if (!object) return std::nullopt;
     return parse_stored(key, [&] { return parse_root(scope, key, *object); });
@@ -126,12 +126,12 @@ std::optional<Root> read_any_root(const Store& store, const std::string& scope, 
 }
 
 std::optional<RootHeader> read_root_header(const Store& store, const Key& key) {
-  return with_rereads([&]() -> std::optional<RootHeader> {
+  return reread_if_damaged([&]() -> std::optional<RootHeader> {
     std::string start;
     if (!store.backend().read(key, {0, max_header_size}, [&](Bytes piece) { start += text_of(piece); })) {
       return std::nullopt;
     }
-    return parse_stored(key, [&] { return unseal(start).fields.get<RootHeader>(); });
+    return parse_stored(key, [&] { return decode_document(start).fields.get<RootHeader>(); });
   });
 }
 
@@ -140,16 +140,16 @@ bool swap_root(const Store& store, Root& root, RootHeader header, const Tree& tr
   const std::string body = encode_root_body(header, tree);
   Json fields = header;
   keep_unknown_fields(root.stored_header, root.header, fields);
-  const std::string sealed = seal(fields, body);
-  if (sealed.size() - body.size() > max_header_size)
+  const std::string encoded = encode_document(fields, body);
+  if (encoded.size() - body.size() > max_header_size)
     throw Error(ErrorKind::usage, "that version of {} has too many tags", quote(header.name));
   backend::Version expected = root.version;
   for (int attempt = 0; attempt < max_protocol_attempts; ++attempt) {
-    if (auto version = store.backend().put_if(root.address.key(), bytes_of(sealed), expected).version) {
+    if (auto version = store.backend().put_if(root.address.key(), bytes_of(encoded), expected).version) {
       root = {root.address, header, tree, *std::move(version), fields};
       return true;
     }
-    // The refusal may have been of a retry whose first attempt succeeded, or of a version garbled in transit.
+    // A refusal may hide a retry whose first attempt succeeded, or an ETag that was garbled in transit.
     auto current = read_any_root(store, root.address.scope, root.address.key());
     if (current && Json(current->header) == Json(header)) {
       root = *std::move(current);

@@ -97,13 +97,13 @@ inline bool is_same_run(std::string_view root_id, std::string_view other_id) {
 
 bool is_root_of_run(std::string_view root_id, std::string_view run);
 
-// The place of the last write to `name` in this attempt of a run, or 0.
+// The WRITTEN part of the newest id that this attempt of the run has given `name`, or 0.
 std::uint64_t find_last_write(const Store& store, const std::string& name, const Provenance& provenance);
 
 // A new id each time, which sorts as newer than `last_write` even if this machine's clock is behind.
 std::string make_root_id(const Provenance& provenance, std::uint64_t last_write = 0);
 
-// Fills in the header's account of the tree, and returns the body to seal with it.
+// Sets the header's totals and digests from the tree, and returns the body that goes with that header.
 std::string encode_root_body(RootHeader& header, const Tree& tree);
 
 // Throws ErrorKind::damaged, or a Json::exception. Of an unsupported root's tree it reads only the list of

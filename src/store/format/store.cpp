@@ -21,9 +21,9 @@ void Store::read_marker() {
     marker_ = {fields["format_version"], fields.value("heads", Json()) == true};
     marker_version_ = object->version;
   };
-  with_rereads(read);
+  reread_if_damaged(read);
   // A digit may have been garbled in transit.
-  if (exists() && format() != format_version) with_rereads(read);
+  if (exists() && format() != format_version) reread_if_damaged(read);
   if (format() > format_version)
     throw needs_upgrade(fmt::format("{} has store format version {}", location_, format()));
 }

@@ -101,7 +101,7 @@ std::optional<std::string> resolve(const Tree& tree, const Entry& link,
     if (step == "..") place.resize(parent_of(place).size());
     if (step.empty() || step == "." || step == "..") continue;
     place.append(place.empty() ? "" : "/").append(step);
-    // A link in the last place is judged on its own.
+    // A symlink at the end of the path is not followed, because it is checked as an entry of its own.
     const Entry* passed = steps.empty() ? nullptr : tree.find(place);
     if (passed != nullptr && entries_passed != nullptr) entries_passed->push_back(passed);
     if (passed == nullptr || passed->type != EntryType::symlink) continue;

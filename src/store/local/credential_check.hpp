@@ -9,7 +9,7 @@
 
 namespace tonnage::store {
 
-// An ErrorKind::usage. No version was added, and nothing of the file was uploaded.
+// When this ErrorKind::usage is thrown, no version has been added, and nothing of the file has been uploaded.
 struct HoldsCredential : Error {
   explicit HoldsCredential(const Error& error) : Error(error) {}
 };

@@ -54,7 +54,7 @@ private:
   std::vector<os::FileInfo> excluded_;
 };
 
-// Judged on the whole tree before any entry changes, because one link may lead through another.
+// Every link is judged before any entry changes, because one link may lead through another.
 void turn_leaving_links_into_files(Source& source, const os::Path& top) {
   // git-annex keeps a checkout's large files in .git, behind symlinks.
   const auto leads_to_left_out = [&](const Entry& link) {

@@ -22,7 +22,8 @@ struct Source {
 struct SourceFilter {
   // A store that lies inside the pushed directory must not be pushed into itself.
   std::vector<os::Path> excluded_directories;
-  // If any, only the paths that match one, what is below them, and their parents.
+  // If there are patterns, the source keeps only the paths that match one, what is below them, and their
+  // parents.
   std::vector<std::string> patterns;
 };
 

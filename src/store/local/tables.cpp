@@ -7,7 +7,7 @@
 namespace tonnage::store {
 namespace {
 
-static_assert(formats::min_cut_tensor_size >= chunk::least_cut_point_spacing);
+static_assert(formats::min_cut_tensor_size >= chunk::min_cut_point_spacing);
 
 template <typename Predicate>
 void read_tables_where(std::vector<formats::DescribedFile>& files, const TableSource& read,

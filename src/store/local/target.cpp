@@ -24,7 +24,7 @@ Target::Target(os::Path directory, const Tree& tree)
   for (std::size_t i = 0; i < existing_.size(); ++i) {
     const Entry& entry = tree.entries[i];
     const Entry* parent = tree.find(parent_of(entry.path));
-    // Below a symlink lies someone else's file.
+    // A path below an existing symlink would lead to a file outside the target.
     if (parent != nullptr && !is_directory(existing_[parent - tree.entries.data()])) continue;
     existing_[i] = os::info(final_path(i), os::Links::keep);
     if (!is_directory(existing_[i])) continue;
@@ -95,7 +95,7 @@ void Target::publish() {
     if (is_directory(existing_[index])) os::remove_file(final_path(index));
     os::rename(staged_path(index), final_path(index));
   }
-  // Last and innermost first, since a mode may forbid writing to or entering the directory.
+  // Directories get their modes last, and the innermost first, because a mode may forbid writing or entering.
   for (std::size_t i = existing_.size(); i-- > 0;) {
     if (tree_.entries[i].type == EntryType::directory) os::set_mode(final_path(i), tree_.entries[i].mode);
   }

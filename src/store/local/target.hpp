@@ -20,7 +20,7 @@ public:
 
   [[nodiscard]] std::size_t entry_count() const { return existing_.size(); }
 
-  // What stands where entry `index` belongs.
+  // What is already on disk at the path of entry `index`.
   [[nodiscard]] const std::optional<os::FileInfo>& existing(std::size_t index) const {
     return existing_[index];
   }

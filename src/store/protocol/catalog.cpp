@@ -24,8 +24,8 @@ bool is_root_of(const Key& key, const std::optional<std::string>& run) {
 // Reads roots a run at a time, and notices when a listing has gone out of date.
 class RootReader {
 public:
-  // With a `run`, no other is read. Given `damage`, only headers are read, and a damaged one is reported
-  // there.
+  // With a `run`, only that run's roots are read. With `damage`, only headers are read, and each damaged one
+  // is reported there.
   RootReader(const Store& store, std::optional<std::string> run, std::vector<std::string>* damage = nullptr)
       : store_(store), run_(std::move(run)), damage_(damage) {}
 
@@ -74,7 +74,7 @@ public:
                  bool may_list, const RunVisitor& visit) {
     std::set<Key> named;
     const auto list =
-        list_key ? unless_damaged([&] { return read_document<RootList>(store_, *list_key); }) : std::nullopt;
+        list_key ? if_readable([&] { return read_document<RootList>(store_, *list_key); }) : std::nullopt;
     for (const std::string& id : list.value_or(RootList()).roots) {
       if (keys::is_id(id)) named.insert(RootAddress{scope, name, id}.key());
     }
@@ -92,9 +92,10 @@ public:
   }
 
   // Makes the choice, again while the roots change under it.
-  Found choose(const Wanted& wanted, const std::vector<std::string>& scopes, const RunWalker& walker) {
-    Found found;
-    with_relisting([&] {
+  FoundVersion choose(const VersionQuery& wanted, const std::vector<std::string>& scopes,
+                      const RunWalker& walker) {
+    FoundVersion found;
+    relist_until_consistent([&] {
       found = {choose_version(wanted, scopes, walker)};
       if (found.version) found.root = take_root(found.version->address);
       if (found.version && !found.root) found = {};
@@ -118,8 +119,9 @@ public:
 
   [[nodiscard]] bool met_absent() const { return met_absent_; }
 
-  // Ends a pass, and says whether its result stands. A listed version may have been retired since, in favour
-  // of one that came after the listing, and a second pass that skips the same roots rules that out.
+  // Ends a pass over the roots, and returns whether its result can be trusted. A listed version may have been
+  // retired in favour of one that came after the listing. A second pass that skips the same roots rules that
+  // out.
   bool end_pass(bool found) {
     const bool is_settled = !met_absent_ && ((found && !met_retired_) || skipped_ == skipped_before_);
     skipped_before_ = std::exchange(skipped_, {});
@@ -180,7 +182,7 @@ Listing list_by_name(const Store& store, const std::optional<std::string>& run,
                      const std::function<std::vector<StoredVersion>(const RunWalker&)>& pick) {
   using KeysByScope = std::map<std::string, std::vector<Key>>;
   std::vector<Listing> parts;
-  with_relisting([&] {
+  relist_until_consistent([&] {
     std::map<std::string, KeysByScope> by_name;
     for (const std::string& scope : store.readable_scopes()) {
       for (Key& key : list_keys(store, keys::of(Kind::root, scope))) {
@@ -215,8 +217,8 @@ Listing list_by_name(const Store& store, const std::optional<std::string>& run,
 
 }  // namespace
 
-Found find_version(const Store& store, const std::string& name, const Wanted& wanted,
-                   std::vector<std::string> scopes, Search search) {
+FoundVersion find_version(const Store& store, const std::string& name, const VersionQuery& wanted,
+                          std::vector<std::string> scopes, Search search) {
   if (scopes.empty()) scopes = store.readable_scopes();
   RootReader reader(store, wanted.run);
   reader.stop_reading_a_run_at([&](const StoredVersion& version) {
@@ -231,29 +233,29 @@ Found find_version(const Store& store, const std::string& name, const Wanted& wa
   });
 }
 
-Found find_listed_version(const Store& store, const std::string& scope, const std::string& name,
-                          const Key& list_key, const Wanted& wanted) {
+FoundVersion find_listed_version(const Store& store, const std::string& scope, const std::string& name,
+                                 const Key& list_key, const VersionQuery& wanted) {
   RootReader reader(store, std::nullopt);
   return reader.choose(wanted, {scope}, [&](const std::string& /*scope*/, const RunVisitor& visit) {
     reader.walk_name(scope, name, list_key, false, visit);
   });
 }
 
-Found find_by_digest(const Store& store, const std::string& name, const std::string& digits) {
-  const Wanted wanted{
+FoundVersion find_by_digest(const Store& store, const std::string& name, const std::string& digits) {
+  const VersionQuery wanted{
       .admits = [&](const StoredVersion& version) { return version.header.digest.starts_with(digits); }};
   // Main comes first, because another scope could make files whose digest starts with the same few digits.
   std::vector<std::string> scopes = store.readable_scopes();
   std::ranges::reverse(scopes);
   for (const std::string& scope : scopes) {
-    Found found = find_listed_version(store, scope, name, digest_key(scope, name, digits), wanted);
+    FoundVersion found = find_listed_version(store, scope, name, digest_key(scope, name, digits), wanted);
     if (!found.has_run()) found = find_version(store, name, wanted, {scope});
     if (found.has_run()) return found;
   }
   return {};
 }
 
-Found find_previous(const Store& store, const Root& root, const Identity& reader) {
+FoundVersion find_previous(const Store& store, const Root& root, const Identity& reader) {
   const auto is_earlier = [&](const StoredVersion& version) {
     const RootAddress& other = version.address;
     return other.scope != root.address.scope ||
@@ -266,7 +268,7 @@ Found find_previous(const Store& store, const Root& root, const Identity& reader
 std::set<std::string> find_current_versions(const Store& store, const std::string& name) {
   RootReader reader(store, std::nullopt);
   std::set<std::string> ids;
-  with_relisting([&] {
+  relist_until_consistent([&] {
     ids = find_current_versions(store.scope(), [&](const std::string& scope, const RunVisitor& visit) {
       reader.walk_name(scope, name, std::nullopt, true, visit);
     });
@@ -297,7 +299,7 @@ Listing list_all_versions(const Store& store, const std::optional<std::string>& 
   });
 }
 
-Listing list_chosen_versions(const Store& store, const Wanted& wanted) {
+Listing list_chosen_versions(const Store& store, const VersionQuery& wanted) {
   return list_by_name(store, wanted.run, [&](const RunWalker& walk) {
     const Choice choice = choose_version(wanted, store.readable_scopes(), walk);
     return choice.version ? std::vector{*choice.version} : choice.variants;

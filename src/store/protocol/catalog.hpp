@@ -10,7 +10,7 @@
 
 namespace tonnage::store {
 
-struct Found : Choice {
+struct FoundVersion : Choice {
   std::optional<Root> root;  // of the chosen version, unless that is not supported
 };
 
@@ -21,23 +21,23 @@ enum class Search {
 
 // Makes the choice among the store's versions of `name`. `scopes` are by default all that the store may read.
 // A damaged root throws, and is never passed over for an older one.
-Found find_version(const Store& store, const std::string& name, const Wanted& wanted,
-                   std::vector<std::string> scopes = {}, Search search = Search::everywhere);
+FoundVersion find_version(const Store& store, const std::string& name, const VersionQuery& wanted,
+                          std::vector<std::string> scopes = {}, Search search = Search::everywhere);
 
 // Makes the choice among the versions that the RootList at `list_key` names.
-Found find_listed_version(const Store& store, const std::string& scope, const std::string& name,
-                          const Key& list_key, const Wanted& wanted);
+FoundVersion find_listed_version(const Store& store, const std::string& scope, const std::string& name,
+                                 const Key& list_key, const VersionQuery& wanted);
 
-// A version whose digest starts with `digits`, which are at least least_digest_digits in lower case.
-Found find_by_digest(const Store& store, const std::string& name, const std::string& digits);
+// A version whose digest starts with `digits`, which are at least min_digest_digits in lower case.
+FoundVersion find_by_digest(const Store& store, const std::string& name, const std::string& digits);
 
 // The latest version from a run before that of `root`, or else main's.
-Found find_previous(const Store& store, const Root& root, const Identity& reader);
+FoundVersion find_previous(const Store& store, const Root& root, const Identity& reader);
 
 // As find_current_versions, for the versions of `name` in the store's own scope.
 std::set<std::string> find_current_versions(const Store& store, const std::string& name);
 
-// As the JSON output shows it.
+// Writes a version as the JSON output shows it.
 void to_json(Json& json, const StoredVersion& version);
 
 struct Listing {
@@ -49,6 +49,6 @@ struct Listing {
 Listing list_all_versions(const Store& store, const std::optional<std::string>& run = std::nullopt);
 
 // The version of each name that a read would take. Where a reader would have to pick, it lists the variants.
-Listing list_chosen_versions(const Store& store, const Wanted& wanted);
+Listing list_chosen_versions(const Store& store, const VersionQuery& wanted);
 
 }  // namespace tonnage::store

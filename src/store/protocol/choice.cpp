@@ -29,7 +29,7 @@ RunVersions only(RunVersions versions, const std::function<bool(const StoredVers
   return versions;
 }
 
-// The variants that would be right for this reader. Empty when there is no telling.
+// The variants that would be right for this reader. The result is empty when the reader has to pick one.
 RunVersions suitable_variants(const RunVersions& variants, const Identity& reader) {
   const auto all_agree = [&](const auto& property) {
     return std::ranges::all_of(variants,
@@ -57,7 +57,7 @@ std::optional<StoredVersion> find_good(const RunVersions& run, const RunVersions
 }
 
 // Returns whether the run settles the choice.
-bool choose_in_run(const RunVersions& run, const Wanted& wanted, Choice& choice) {
+bool choose_in_run(const RunVersions& run, const VersionQuery& wanted, Choice& choice) {
   const RunVersions variants = variants_of(run);
   const RunVersions suitable = suitable_variants(variants, wanted.reader);
   const bool needs_good = wanted.only_good && !wanted.run;
@@ -80,7 +80,7 @@ bool choose_in_run(const RunVersions& run, const Wanted& wanted, Choice& choice)
 
 class Chooser {
 public:
-  Chooser(const Wanted& wanted, const RunWalker& walk) : wanted_(wanted), walk_(walk) {}
+  Chooser(const VersionQuery& wanted, const RunWalker& walk) : wanted_(wanted), walk_(walk) {}
 
   [[nodiscard]] Choice in_scope(const std::string& scope) const {
     Choice choice;
@@ -88,11 +88,11 @@ public:
     return choice;
   }
 
-  [[nodiscard]] Choice before_main(const std::string& scope) const {
+  [[nodiscard]] Choice own_scope_or_main(const std::string& scope) const {
     Choice own = in_scope(scope);
     if (own.has_run() && wanted_.run) return own;
     if (!own.has_run()) return with_passed_over(in_scope(main_), own);
-    // Only a note depends on this.
+    // Main is read only to tell the user of a newer version, so a failure does not matter.
     Choice mains;
     best_effort([&] { mains = in_scope(main_); });
     if (mains.version && order_of(mains) > order_of(own))
@@ -102,7 +102,7 @@ public:
   }
 
   // Every laptop writes to the scope `local`, so there a version has to be the reader's own, and newer.
-  [[nodiscard]] Choice on_a_laptop(const std::string& scope) const {
+  [[nodiscard]] Choice in_local_scope(const std::string& scope) const {
     Choice mains = in_scope(main_);
     if (!mains.has_run() && mains.passed_over.empty()) return in_scope(scope);
     const auto is_own = [&](const auto& version) {
@@ -145,7 +145,7 @@ private:
   }
 
   const std::string main_{main_scope};
-  const Wanted& wanted_;
+  const VersionQuery& wanted_;
   const RunWalker& walk_;
 };
 
@@ -164,11 +164,12 @@ RunWalker walk_through(std::span<const StoredVersion> versions) {
   };
 }
 
-Choice choose_version(const Wanted& wanted, const std::vector<std::string>& scopes, const RunWalker& walk) {
+Choice choose_version(const VersionQuery& wanted, const std::vector<std::string>& scopes,
+                      const RunWalker& walk) {
   const Chooser chooser(wanted, walk);
   const std::string& own = scopes.front();
   if (scopes.size() == 1) return chooser.in_scope(own);
-  return own == local_scope && !wanted.run ? chooser.on_a_laptop(own) : chooser.before_main(own);
+  return own == local_scope && !wanted.run ? chooser.in_local_scope(own) : chooser.own_scope_or_main(own);
 }
 
 RunVersions variants_of(const RunVersions& run) {
@@ -199,7 +200,7 @@ std::set<std::string> find_current_versions(const std::string& scope, const RunW
   std::set<std::string> ids;
   for (const auto& [runner, platform] : readers) {
     for (const bool only_good : {false, true}) {
-      const Wanted wanted{.reader = {.runner = runner, .platform = platform}, .only_good = only_good};
+      const VersionQuery wanted{.reader = {.runner = runner, .platform = platform}, .only_good = only_good};
       const Choice choice = choose_version(wanted, {scope}, walk_through(reachable));
       if (choice.version) ids.insert(choice.version->address.id);
       for (const StoredVersion& variant : choice.variants) ids.insert(variant.address.id);

@@ -25,7 +25,7 @@ using RunWalker = std::function<void(const std::string& scope, const RunVisitor&
 // Walks `versions`, which must be in the order of their ids within each scope, and outlive the walker.
 RunWalker walk_through(std::span<const StoredVersion> versions);
 
-struct Wanted {
+struct VersionQuery {
   Identity reader;
   std::optional<std::string> run;  // confines the read to that run, whatever its versions' status
   bool only_good = false;
@@ -39,7 +39,7 @@ struct PassedOver {
 
 struct Choice {
   std::optional<StoredVersion> version;
-  // What the chosen run holds for each runner class. Beside no `version`, the reader has to pick a class.
+  // The chosen run's version for each runner class. If `version` is empty, the reader has to pick a class.
   RunVersions variants;
   std::vector<PassedOver> passed_over;  // newer versions, and variants with other bytes
 
@@ -47,7 +47,8 @@ struct Choice {
 };
 
 // `scopes` are those that the reader may read: its own first, and main last.
-Choice choose_version(const Wanted& wanted, const std::vector<std::string>& scopes, const RunWalker& walk);
+Choice choose_version(const VersionQuery& wanted, const std::vector<std::string>& scopes,
+                      const RunWalker& walk);
 
 // The versions that no later attempt, write or retry has replaced. Each is of another runner class.
 RunVersions variants_of(const RunVersions& run);

@@ -17,37 +17,39 @@ struct PackCheck {
   std::optional<Timestamp> earliest_expiry;
 };
 
-std::set<Key> read_condemned_packs(const Store& store) {
-  std::set<Key> condemned;
+std::set<Key> read_packs_to_delete(const Store& store) {
+  std::set<Key> to_delete;
   const auto lists = read_documents<DeletionList>(store, [&] {
     std::vector<Key> listed = list_keys(store, std::string(keys::deletion_lists));
     std::erase_if(listed, std::not_fn(keys::is_deletion_list));
     return listed;
   });
-  for (const DeletionList& list : lists) condemned.insert(list.packs.begin(), list.packs.end());
-  return condemned;
+  for (const DeletionList& list : lists) to_delete.insert(list.packs.begin(), list.packs.end());
+  return to_delete;
 }
 
-// A lifecycle rule deletes by age, whoever still needs the pack, so an ageing one is uploaded again.
-bool has_half_its_life_left(const backend::ObjectInfo& pack) {
+// A lifecycle rule deletes by age, whoever still needs the pack, so one that is past half its life is
+// uploaded again.
+bool is_far_from_expiry(const backend::ObjectInfo& pack) {
   return !pack.expires || *pack.expires - now() >= now() - pack.modified;
 }
 
 PackCheck check_packs(const Store& store, const std::vector<PackRef>& packs) {
   if (packs.empty()) return {};
-  // In this order: a collector deletes its packs before its list, so a pack is never missed by both.
-  std::set<Key> condemned;
+  // The lists are read before the packs are looked up. A collector deletes its packs before its list, so a
+  // doomed pack is either listed or gone.
+  std::set<Key> to_delete;
   PackCheck check;
-  store.in_parallel({[&] { condemned = read_condemned_packs(store); },
+  store.in_parallel({[&] { to_delete = read_packs_to_delete(store); },
                      [&] { check.noted_pack_ids = read_damage_notes(store); }});
   std::mutex mutex;
   store.in_parallel(packs.size(), [&](std::size_t i) {
     const Key key = packs[i].key();
-    const auto found = condemned.contains(key) || check.noted_pack_ids.contains(packs[i].id)
+    const auto found = to_delete.contains(key) || check.noted_pack_ids.contains(packs[i].id)
                            ? std::nullopt
                            : store.backend().stat(key);
     const std::scoped_lock lock(mutex);
-    if (!found || found->size != packs[i].size || !has_half_its_life_left(*found)) {
+    if (!found || found->size != packs[i].size || !is_far_from_expiry(*found)) {
       check.lost.insert(key);
     } else if (found->expires) {
       check.earliest_expiry = std::min(*found->expires, check.earliest_expiry.value_or(*found->expires));
@@ -56,14 +58,14 @@ PackCheck check_packs(const Store& store, const std::vector<PackRef>& packs) {
   return check;
 }
 
-// Empty when the name had to be given up. A create that is still in flight could revive the root after a
-// collector removed it, with the very version that our swap expects.
+// Returns nothing if a reply was lost, and the root's id must be given up. A create that is still in flight
+// could revive the root after a collector had removed it, with the very ETag that this writer's swap expects.
 std::optional<Root> create_pending(const Store& store, RootHeader header, const Tree& tree,
                                    std::uint64_t last_write) {
   header.state = RootState::pending;
   const RootAddress address{store.scope(), header.name, make_root_id(header.provenance, last_write)};
   const std::string body = encode_root_body(header, tree);
-  const auto created = store.backend().put_if(address.key(), bytes_of(seal(header, body)), {});
+  const auto created = store.backend().put_if(address.key(), bytes_of(encode_document(header, body)), {});
   if (created.version && !created.in_doubt) return Root{address, header, tree, *created.version, header};
   best_effort([&] { store.backend().remove(address.key()); });
   return std::nullopt;
@@ -92,7 +94,8 @@ CommitResult commit(const Store& store, RootHeader header, const Tree& tree, std
     committed.state = RootState::committed;
     committed.expires = check.earliest_expiry;
     if (swap_root(store, *root, committed, tree)) return {root->address, check.noted_pack_ids};
-    // Either a collector took this writer for dead; or the swap went through, and the root has changed since.
+    // Either a collector has aborted the root, or the swap went through and someone has changed the root
+    // since.
     const auto current = read_root(store, root->address);
     if (current && current->header.state == RootState::committed)
       return {root->address, check.noted_pack_ids};
@@ -101,7 +104,7 @@ CommitResult commit(const Store& store, RootHeader header, const Tree& tree, std
               quote(header.name));
 }
 
-bool repoint(const Store& store, Root root, Tree tree) {
+bool move_to_packs(const Store& store, Root root, Tree tree) {
   Tree settled = root.tree;
   settled.prune_packs();
   tree.prune_packs();

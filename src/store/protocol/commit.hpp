@@ -34,6 +34,6 @@ CommitResult commit(const Store& store, RootHeader header, const Tree& tree, std
 // Gives a committed root other extents for the same files. It announces the new packs in the root itself,
 // so that a collector which cancels the announcement also makes the second swap fail. Returns false, with
 // the files as they were, if the root has changed or a new pack is lost.
-bool repoint(const Store& store, Root root, Tree tree);
+bool move_to_packs(const Store& store, Root root, Tree tree);
 
 }  // namespace tonnage::store

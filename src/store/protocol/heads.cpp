@@ -20,7 +20,7 @@ std::string roots_prefix(const Store& store, const std::string& name_segment) {
   return keys::of(Kind::root, store.scope()) + name_segment + "/";
 }
 
-// One more than a head holds, which shows where to cut it.
+// Lists one id more than a head holds, which shows where to cut the head.
 std::vector<std::string> list_newest_ids(const Store& store, const std::string& name_segment) {
   std::vector<std::string> ids;
   const auto collect = [&](const backend::ObjectInfo& object) {
@@ -85,7 +85,7 @@ void refresh_head(const Store& store, const std::string& name_segment) {
 }
 
 Key digest_key(const std::string& scope, const std::string& name, std::string_view digest) {
-  return keys::of(Kind::digest, scope, {name, digest.substr(0, least_digest_digits)});
+  return keys::of(Kind::digest, scope, {name, digest.substr(0, min_digest_digits)});
 }
 
 void write_digest_pointer(const Store& store, const RootAddress& root, std::string_view digest) {

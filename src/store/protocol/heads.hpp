@@ -21,7 +21,7 @@ struct RootList {
 TONNAGE_JSON_FIELDS(RootList, roots, floor, claim)
 
 inline constexpr std::size_t max_roots_in_head = 100;
-inline constexpr std::size_t least_digest_digits = 12;
+inline constexpr std::size_t min_digest_digits = 12;
 
 // Call before the first write. It creates the store or, in the scope main, migrates one of format 1.
 void prepare_for_writing(Store& store);

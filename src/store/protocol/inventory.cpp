@@ -24,7 +24,7 @@ Inventory take_inventory(const Store& store) {
   return inventory;
 }
 
-SurveyedRoot summarise(const StoredObject& object, const Root& root) {
+SurveyedRoot survey_root(const StoredObject& object, const Root& root) {
   SurveyedRoot surveyed{object, root.address, root.header, root.tree.packs};
   if (!root.header.is_supported()) surveyed.header.state = RootState::unknown;
   std::vector<bool> used(surveyed.packs.size());
@@ -37,7 +37,8 @@ SurveyedRoot summarise(const StoredObject& object, const Root& root) {
 }
 
 Survey survey_roots(const Store& store) {
-  // Twice, because a key that was garbled in transit would otherwise hide a root, and cost it its packs.
+  // The roots are listed twice, because a key that was garbled in transit would hide a root, and cost it its
+  // packs.
   Inventory listed;
   for (int pass = 0; pass < 2; ++pass) {
     add_listed(store, keys::of(Kind::root, main_scope), listed);
@@ -47,7 +48,7 @@ Survey survey_roots(const Store& store) {
   std::ranges::sort(objects, {}, &StoredObject::key);
   objects.erase(std::ranges::unique(objects, {}, &StoredObject::key).begin(), objects.end());
 
-  constexpr std::size_t most_untrusted_ranges = 8'000'000;
+  constexpr std::size_t max_untrusted_ranges = 8'000'000;
   std::size_t untrusted_ranges = 0;
   Survey survey;
   std::mutex mutex;
@@ -56,11 +57,11 @@ Survey survey_roots(const Store& store) {
       const auto root = read_any_root(store, objects[i].scope, objects[i].key);
       const std::scoped_lock lock(mutex);
       if (!root) return;
-      SurveyedRoot& surveyed = survey.roots.emplace_back(summarise(objects[i], *root));
+      SurveyedRoot& surveyed = survey.roots.emplace_back(survey_root(objects[i], *root));
       if (objects[i].scope == main_scope) return;
-      // Without its extents a root still keeps its packs, and is only never moved off them.
+      // A root whose ranges are dropped still keeps its packs. It only cannot be moved to others.
       untrusted_ranges += surveyed.ranges.size();
-      if (untrusted_ranges > most_untrusted_ranges) surveyed.ranges = std::vector<ChunkRange>();
+      if (untrusted_ranges > max_untrusted_ranges) surveyed.ranges = std::vector<ChunkRange>();
     } catch (const Error& error) {
       if (!is_unreadable(error)) throw;
       if (objects[i].scope == main_scope) {

@@ -26,19 +26,19 @@ struct SurveyedRoot {
   std::vector<PackRef> packs;
   std::vector<ChunkRange> ranges;  // of all its files
 
-  // It names packs that it does not use: a move to them has been announced, and not finished.
+  // The root names packs that it does not use, because a move to them has been announced and not finished.
   bool is_moving = false;
 };
 
-SurveyedRoot summarise(const StoredObject& object, const Root& root);
+SurveyedRoot survey_root(const StoredObject& object, const Root& root);
 
 struct Survey {
   std::vector<SurveyedRoot> roots;               // in key order: by scope and name, with the latest first
   std::multimap<std::string, Error> unreadable;  // by untrusted scope
 };
 
-// Has every root that existed throughout the call. An unreadable root of main is an error, because its
-// packs could not be told from garbage.
+// The survey has every root that existed throughout the call. An unreadable root of main is an error, because
+// its packs could not be told from garbage.
 Survey survey_roots(const Store& store);
 
 // Whether this much time has passed. With a span of zero, the answer does not depend on any clock.

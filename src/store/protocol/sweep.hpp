@@ -18,10 +18,10 @@ public:
   [[nodiscard]] std::set<Key> sweep(const std::set<Key>& candidates) const;
 
   // Finishes the final lists of other collectors, and empties proposed ones that are older than `grace`.
-  void settle_lists(Seconds grace) const;
+  void finish_abandoned_lists(Seconds grace) const;
 
   // Whether an object that has been read as an aborted root or an abandoned list may now be removed.
-  [[nodiscard]] bool is_spent(const backend::ObjectInfo& tombstone) const;
+  [[nodiscard]] bool may_remove_tombstone(const backend::ObjectInfo& tombstone) const;
 
 private:
   const Store& store_;

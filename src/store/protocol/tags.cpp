@@ -39,14 +39,14 @@ void release(const Store& store, const Tag& tag, const RootList& pointer) {
 
 }  // namespace
 
-Found find_by_tag(const Store& store, const Tag& tag, const std::vector<std::string>& scopes) {
+FoundVersion find_by_tag(const Store& store, const Tag& tag, const std::vector<std::string>& scopes) {
   for (const std::string& scope : scopes) {
     const auto has_claim = [&](const StoredVersion& version) {
       return std::ranges::any_of(version.header.tags,
                                  [&](const TagClaim& claim) { return is_claim_of(tag, scope, claim); });
     };
-    Found found = find_listed_version(store, scope, tag.name, key_in(scope, tag),
-                                      {.reader = tag.user, .admits = has_claim});
+    FoundVersion found = find_listed_version(store, scope, tag.name, key_in(scope, tag),
+                                             {.reader = tag.user, .admits = has_claim});
     if (found.has_run()) return found;
     // A damaged tag throws here, so that another scope's tag of the same name is not taken for it.
     std::ignore = read_document<RootList>(store, key_in(scope, tag));
@@ -68,8 +68,9 @@ void set_tag(const Store& store, const Tag& tag, const RunVersions& variants, bo
     if (!ours.claim.empty() && pointer.claim == ours.claim) return;
     // Another tagger has come between this one's read and its write.
     if (!ours.claim.empty()) release(store, tag, ours);
-    if (const Found holder =
-            may_move || pointer.roots == ours.roots ? Found() : find_by_tag(store, tag, {store.scope()});
+    if (const FoundVersion holder = may_move || pointer.roots == ours.roots
+                                        ? FoundVersion()
+                                        : find_by_tag(store, tag, {store.scope()});
         holder.has_run()) {
       throw Error(ErrorKind::failed, "the tag {} already names {} of run {}", quote(tag.tag), quote(tag.name),
                   printable(holder.variants.front().header.provenance.run))
@@ -91,7 +92,7 @@ bool remove_tag(const Store& store, const Tag& tag) {
   const std::vector<RootAddress> addresses = list_own_roots(store, tag.name);
   std::atomic<std::size_t> count = 0;
   store.in_parallel(addresses.size(), [&](std::size_t i) {
-    count += unless_damaged([&] {
+    count += if_readable([&] {
       return drop_claims(store, addresses[i],
                          [&](const TagClaim& claim) { return is_claim_of(tag, store.scope(), claim); });
     });

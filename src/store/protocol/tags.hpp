@@ -15,7 +15,7 @@ struct Tag {
 };
 
 // Looks in `scopes`, in that order.
-Found find_by_tag(const Store& store, const Tag& tag, const std::vector<std::string>& scopes);
+FoundVersion find_by_tag(const Store& store, const Tag& tag, const std::vector<std::string>& scopes);
 
 // Points the tag at a run's `variants`, which must be of the store's own scope. Unless `may_move`, a tag that
 // names another version is an ErrorKind::failed.

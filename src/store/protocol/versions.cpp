@@ -34,7 +34,7 @@ void forget_one(const Store& store, const RootAddress& address, Forgotten& forgo
   }
 }
 
-// For a change that the user asked for.
+// As change_version, but it tells the user why a version cannot be changed.
 void require_change(const Store& store, const RootAddress& address,
                     const std::function<void(Root&)>& change) {
   if (address.scope != store.scope()) {
@@ -96,17 +96,18 @@ void accept_version(const Store& store, const StoredVersion& version) {
 
 Forgotten forget(const Store& store, const std::string& name, const std::optional<std::string>& run) {
   Forgotten forgotten;
-  // Listed before the latest is looked up, so that a version which is pushed meanwhile is not in the list.
+  // The roots are listed before the latest is looked up, so a version that is pushed meanwhile is never
+  // dropped.
   const std::vector<RootAddress> addresses = list_own_roots(store, name);
   const bool spares_current = run && store.scope() == main_scope;
   const std::set<std::string> current =
       spares_current ? find_current_versions(store, name) : std::set<std::string>();
-  // All were still pending, and any may be the latest by now.
+  // With no current version, every listed root was pending, and any of them may be the latest by now.
   if (spares_current && current.empty()) return forgotten;
   for (const RootAddress& address : addresses) {
     if (run && !is_root_of_run(address.id, *run)) continue;
     forgotten.kept_as_latest = forgotten.kept_as_latest || current.contains(address.id);
-    // One that sorts before the latest was still pending, and may be the latest by now.
+    // A root that sorts before the latest version was pending, and may itself be the latest by now.
     if (spares_current && (current.contains(address.id) || address.id < *current.begin())) continue;
     try {
       forget_one(store, address, forgotten);
@@ -119,15 +120,15 @@ Forgotten forget(const Store& store, const std::string& name, const std::optiona
   return forgotten;
 }
 
-void heal_versions(const Store& store, const std::string& name, const Tree& good,
-                   const std::set<std::string>& bad_pack_ids) {
+void repair_versions(const Store& store, const std::string& name, const Tree& good,
+                     const std::set<std::string>& bad_pack_ids) {
   std::map<chunk::Digest, const Entry*> good_files;
   for (const Entry& entry : good.entries) good_files.emplace(entry.digest, &entry);
   const std::vector<RootAddress> addresses = list_own_roots(store, name);
-  // A push must not grow dearer with the store for as long as some damage stays unmended.
-  constexpr std::size_t most_versions = 100;
-  store.in_parallel(std::min(addresses.size(), most_versions), [&](std::size_t i) {
-    const auto root = unless_damaged([&] { return read_committed(store, addresses[i]); });
+  // This limit keeps a push's cost from growing with the store while some damage stays unrepaired.
+  constexpr std::size_t max_versions = 100;
+  store.in_parallel(std::min(addresses.size(), max_versions), [&](std::size_t i) {
+    const auto root = if_readable([&] { return read_committed(store, addresses[i]); });
     if (!root) return;
     Tree mended = root->tree;
     bool changed = false;
@@ -144,7 +145,7 @@ void heal_versions(const Store& store, const std::string& name, const Tree& good
       changed = true;
     }
     mended.packs.insert(mended.packs.end(), good.packs.begin(), good.packs.end());
-    if (changed) repoint(store, *root, mended);
+    if (changed) move_to_packs(store, *root, mended);
   });
 }
 

@@ -48,7 +48,7 @@ Forgotten forget(const Store& store, const std::string& name, const std::optiona
 
 // Mends the last hundred versions of `name` in the store's own scope that use bad packs, where `good` has the
 // same files.
-void heal_versions(const Store& store, const std::string& name, const Tree& good,
-                   const std::set<std::string>& bad_pack_ids);
+void repair_versions(const Store& store, const std::string& name, const Tree& good,
+                     const std::set<std::string>& bad_pack_ids);
 
 }  // namespace tonnage::store

@@ -44,7 +44,7 @@ bool read_pack_chunks(const Store& store, const PackRef& pack, const PackTable& 
   };
   try {
     // A second attempt goes on from the chunk that failed.
-    return wanted.empty() || with_rereads([&] {
+    return wanted.empty() || reread_if_damaged([&] {
              partial.clear();
              arriving = wanted.front();
              const std::uint64_t begin = table[arriving].offset;

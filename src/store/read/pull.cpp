@@ -1,16 +1,17 @@
 #include "store/read/pull.hpp"
 
 #include "base/text.hpp"
-#include "store/read/assembly.hpp"
+#include "store/read/assembler.hpp"
 #include "store/read/reuse.hpp"
 
 namespace tonnage::store {
 namespace {
 
-// Less than this is quicker to fetch again than to explain as a hidden directory.
-constexpr std::uint64_t least_worth_keeping = 4 * mib;
+// A smaller partial download is quicker to fetch again than it is worth leaving a hidden directory for.
+constexpr std::uint64_t min_bytes_to_keep = 4 * mib;
 
-// Judges the exception being handled. After damage or a full disk, half-built files are only in the way.
+// Looks at the exception that is being handled. After damage or a full disk, half-built files are only in the
+// way.
 bool may_succeed_later() {
   try {
     throw;
@@ -37,16 +38,16 @@ Pulled restore(const ChunkReader& reader, const os::Path& directory, const std::
   }
   target.stage(outdated, bytes_needed);
 
-  Assembly assembly(contents, outdated, target, on_progress);
+  FileAssembler assembler(contents, outdated, target, on_progress);
   try {
-    pulled.reused_bytes += reuse_local_files(target, outdated, seeds, assembly);
-    assembly.download_missing(reader);
+    pulled.reused_bytes += reuse_local_files(target, outdated, seeds, assembler);
+    assembler.download_missing(reader);
   } catch (...) {
-    if (bytes_needed - assembly.missing_bytes() >= least_worth_keeping && may_succeed_later())
+    if (bytes_needed - assembler.missing_bytes() >= min_bytes_to_keep && may_succeed_later())
       target.keep_for_later();
     throw;
   }
-  if (assembly.missing_bytes() != 0) throw Error(ErrorKind::damaged, "some chunks are in none of its packs");
+  if (assembler.missing_bytes() != 0) throw Error(ErrorKind::damaged, "some chunks are in none of its packs");
   target.publish();
   return pulled;
 }

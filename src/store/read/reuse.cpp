@@ -36,7 +36,7 @@ void add_files_under(const os::Path& path, std::vector<chunk::SourceFile>& files
   });
 }
 
-// An unrelated file is a long shot, so searching them may cost no more than the pull itself would.
+// Unrelated files seldom hold wanted chunks, so searching them may cost no more than the download would.
 std::vector<chunk::SourceFile> choose_other_files(const Target& target, std::uint64_t missing_bytes) {
   std::vector<chunk::SourceFile> files;
   std::uint64_t budget = 2 * missing_bytes;
@@ -50,18 +50,18 @@ std::vector<chunk::SourceFile> choose_other_files(const Target& target, std::uin
   return files;
 }
 
-std::uint64_t search(std::vector<chunk::SourceFile> files, Assembly& assembly) {
-  if (assembly.missing_bytes() == 0) return 0;
+std::uint64_t search(std::vector<chunk::SourceFile> files, FileAssembler& assembler) {
+  if (assembler.missing_bytes() == 0) return 0;
   add_cut_points(files);
   chunk::Scanner scanner(std::move(files));
   std::atomic<std::uint64_t> filled = 0;
   // The spare threads keep the cores busy while others wait for their writes.
   os::parallel_for_in_background(scanner.segments().size(), os::core_count() + 2, [&](std::size_t i) {
-    if (assembly.missing_bytes() == 0) return;
+    if (assembler.missing_bytes() == 0) return;
     std::optional<chunk::ScannedSegment> segment;
     best_effort([&] { segment = scanner.scan(scanner.segments()[i]); });
     if (!segment) return;
-    Assembly::Writer writer(assembly);
+    FileAssembler::Writer writer(assembler);
     for (const chunk::Chunk& piece : segment->chunks) filled += writer.deliver(piece.digest, piece.data);
     writer.flush();
   });
@@ -110,22 +110,23 @@ std::vector<std::size_t> find_outdated_files(const Contents& contents, const Tar
 }
 
 std::uint64_t reuse_local_files(const Target& target, const std::vector<std::size_t>& outdated,
-                                const std::vector<os::Path>& seeds, Assembly& assembly) {
+                                const std::vector<os::Path>& seeds, FileAssembler& assembler) {
   std::vector<chunk::SourceFile> likely;
   const std::vector<os::Scratch> leftovers = target.claim_leftovers();
   for (const os::Scratch& leftover : leftovers) add_files_under(leftover.path(), likely);
   for (std::size_t i = 0; i < target.entry_count(); ++i) {
     const auto& found = target.existing(i);
     if (!found || found->type != os::FileType::regular) continue;
-    // An ONNX model that is right may still say where its outdated data file is cut.
+    // An ONNX model that is up to date is searched too, because its table says where its outdated data file
+    // is cut.
     const os::Path path = target.final_path(i);
     const bool is_index =
-        formats::may_describe_others(path.native()) && found->size < assembly.missing_bytes();
+        formats::may_describe_others(path.native()) && found->size < assembler.missing_bytes();
     if (is_index || std::ranges::binary_search(outdated, i)) likely.push_back({path, *found});
   }
   for (const os::Path& seed : seeds) add_files_under(seed, likely);
-  const std::uint64_t filled = search(std::move(likely), assembly);
-  return filled + search(choose_other_files(target, assembly.missing_bytes()), assembly);
+  const std::uint64_t filled = search(std::move(likely), assembler);
+  return filled + search(choose_other_files(target, assembler.missing_bytes()), assembler);
 }
 
 }  // namespace tonnage::store

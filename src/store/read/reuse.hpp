@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "store/read/assembly.hpp"
+#include "store/read/assembler.hpp"
 
 namespace tonnage::store {
 
@@ -14,6 +14,6 @@ std::vector<std::size_t> find_outdated_files(const Contents& contents, const Tar
 // Searches what interrupted pulls left, the outdated files, the seeds (files or directories) and then the
 // target's other large files. Returns how many bytes of the staged files that filled.
 std::uint64_t reuse_local_files(const Target& target, const std::vector<std::size_t>& outdated,
-                                const std::vector<os::Path>& seeds, Assembly& assembly);
+                                const std::vector<os::Path>& seeds, FileAssembler& assembler);
 
 }  // namespace tonnage::store

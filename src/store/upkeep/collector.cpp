@@ -7,16 +7,55 @@
 #include "store/protocol/heads.hpp"
 #include "store/protocol/sweep.hpp"
 #include "store/protocol/versions.hpp"
-#include "store/upkeep/damage_reports.hpp"
 #include "store/upkeep/leftovers.hpp"
 #include "store/upkeep/probe.hpp"
 #include "store/upkeep/rewrite.hpp"
+#include "store/upkeep/verify.hpp"
 
 namespace tonnage::store::gc {
 namespace {
 
+using NotesByPack = std::multimap<std::string, const StoredObject*>;
+
+// A check against main's reference to a pack settles every scope's note on it. A check against another
+// scope's reference settles only that scope's note.
+std::vector<Key> take_notes_settled_by(const std::string& scope, const PackRef& pack,
+                                       NotesByPack& unchecked) {
+  std::vector<Key> settled;
+  for (auto [note, end] = unchecked.equal_range(pack.id); note != end;) {
+    const bool is_settled = scope == main_scope || scope == note->second->scope;
+    if (is_settled) settled.push_back(note->second->key);
+    note = is_settled ? unchecked.erase(note) : std::next(note);
+  }
+  return settled;
+}
+
+// Reads each noted pack that a version uses, because an untrusted scope's note may say anything. A damaged
+// pack gets a note in its own scope, and a sound one loses its notes. Returns the damaged packs.
+std::set<Key> check_damage_notes(const Store& store, const std::vector<StoredObject>& notes,
+                                 const std::vector<SurveyedRoot>& roots) {
+  NotesByPack unchecked;
+  for (const StoredObject& note : notes) unchecked.emplace(keys::id_of(note.key), &note);
+  std::set<Key> damaged;
+  // Key order has main's roots first.
+  for (const SurveyedRoot& root : roots) {
+    if (root.header.state != RootState::committed) continue;
+    const std::string& scope = root.address.scope;
+    for (const PackRef& pack : root.packs) {
+      const std::vector<Key> settled = take_notes_settled_by(scope, pack, unchecked);
+      if (settled.empty()) continue;
+      if (is_intact(store.as_scope(scope), pack)) {
+        for (const Key& note : settled) store.backend().remove(note);
+      } else if (pack.scope == scope) {
+        damaged.insert(pack.key());
+      }
+    }
+  }
+  return damaged;
+}
+
 Seconds choose_tombstone_life(const Store& store) {
-  // Longer than a CI lets a job live.
+  // A week is longer than any CI lets a job live.
   if (honours_conditions(store))
     return store.backend().capabilities().may_swap_removed_keys ? std::chrono::days(7) : Seconds(0);
   throw Error(ErrorKind::failed,
@@ -30,12 +69,12 @@ public:
   Collection(Store& store, const Retention& retention, Mode mode)
       : store_(store),
         retention_(retention),
-        acting_(mode == Mode::collect),
-        sweeper_(store, acting_ ? choose_tombstone_life(store) : Seconds(0)) {}
+        is_real_run_(mode == Mode::collect),
+        sweeper_(store, is_real_run_ ? choose_tombstone_life(store) : Seconds(0)) {}
 
   Collected run(const ProgressHandler& on_progress) && {
-    if (acting_) prepare_for_writing(store_);
-    if (acting_) sweeper_.settle_lists(retention_.grace);
+    if (is_real_run_) prepare_for_writing(store_);
+    if (is_real_run_) sweeper_.finish_abandoned_lists(retention_.grace);
     inventory_ = take_inventory(store_);
     for (const auto& [kind, objects] : inventory_) {
       for (const StoredObject& object : objects) result_.bytes_before += object.size;
@@ -59,8 +98,8 @@ public:
           fmt::format("keeping {} that only a later tonnage can judge", count_of(count, "root")));
 
     retire_expired();
-    if (acting_) cancel_stale_moves();
-    // Before the rewrite, which needs room for its copies.
+    if (is_real_run_) cancel_stale_moves();
+    // Unused packs go first, because the rewrite needs room for its copies.
     sweep(find_unused_packs(), result_.unused_packs);
     rewrite_wasteful_packs(on_progress);
     remove_leftovers();
@@ -70,7 +109,7 @@ public:
 private:
   // Empty when the root is no longer as the survey saw it, so that a decision made on that may be wrong.
   [[nodiscard]] std::optional<Root> read_unchanged(const SurveyedRoot& surveyed) const {
-    auto root = unless_damaged([&] { return read_root(store_, surveyed.address); });
+    auto root = if_readable([&] { return read_root(store_, surveyed.address); });
     const bool same = root && root->header.state == surveyed.header.state &&
                       root->header.revision == surveyed.header.revision;
     return same ? root : std::nullopt;
@@ -80,7 +119,7 @@ private:
     const std::vector<const SurveyedRoot*> expired =
         find_expired(roots_, inventory_[Kind::run_start], retention_);
     std::vector<char> retired(expired.size(), 1);
-    store_.in_parallel(acting_ ? expired.size() : 0, [&](std::size_t i) {
+    store_.in_parallel(is_real_run_ ? expired.size() : 0, [&](std::size_t i) {
       const auto root = read_unchanged(*expired[i]);
       retired[i] = root && retire(store_, *root, Retirement::expired) ? 1 : 0;
     });
@@ -101,11 +140,12 @@ private:
       if (!root) continue;
       Tree settled = root->tree;
       settled.prune_packs();
-      if (swap_root(store_, *root, root->header, settled)) surveyed = summarise(surveyed.object, *root);
+      if (swap_root(store_, *root, root->header, settled)) surveyed = survey_root(surveyed.object, *root);
     }
   }
 
-  // A young pack may belong to a push that has not announced it yet, unless a retired root named it.
+  // A young pack is spared, because its push may not have announced it yet. One that a retired root named is
+  // not.
   std::set<Key> find_unused_packs() {
     const std::set<Key> in_use = packs_in_use(roots_);
     std::set<Key> released;
@@ -123,10 +163,10 @@ private:
     return unused;
   }
 
-  void sweep(const std::set<Key>& candidates, Tally& tally) {
-    const std::set<Key> deleted = acting_ ? sweeper_.sweep(candidates) : candidates;
+  void sweep(const std::set<Key>& candidates, ObjectCount& total) {
+    const std::set<Key> deleted = is_real_run_ ? sweeper_.sweep(candidates) : candidates;
     for (const StoredObject& pack : inventory_[Kind::pack]) {
-      if (deleted.contains(pack.key)) tally.add(pack.size);
+      if (deleted.contains(pack.key)) total.add(pack.size);
     }
     deleted_packs_.insert(deleted.begin(), deleted.end());
   }
@@ -134,17 +174,17 @@ private:
   void rewrite_wasteful_packs(const ProgressHandler& on_progress) {
     const std::set<Key> damaged = find_damaged_packs();
     const RewritePlan plan(store_, roots_, damaged, frozen_scopes_);
-    std::set<Key> victims;
-    for (const PackUse* victim : plan.victims()) {
-      victims.insert(victim->ref.key());
-      if (!acting_ && victim->needed_bytes > 0) result_.new_packs.add(victim->needed_bytes);
+    std::set<Key> rewritten;
+    for (const PackUse* old_pack : plan.rewritten()) {
+      rewritten.insert(old_pack->ref.key());
+      if (!is_real_run_ && old_pack->needed_bytes > 0) result_.new_packs.add(old_pack->needed_bytes);
     }
-    if (acting_ && !victims.empty()) {
+    if (is_real_run_ && !rewritten.empty()) {
       for (const PackRef& pack : rewrite(store_, plan, roots_, on_progress)) result_.new_packs.add(pack.size);
     }
-    sweep(victims, result_.rewritten_packs);
+    sweep(rewritten, result_.rewritten_packs);
     for (const Key& pack : packs_in_use(roots_)) {
-      if (damaged.contains(pack) && !victims.contains(pack))
+      if (damaged.contains(pack) && !rewritten.contains(pack))
         result_.warnings.push_back(pack + " is damaged; `tonnage verify` names what it affects");
     }
     find_unerased_versions(plan);
@@ -152,8 +192,8 @@ private:
 
   std::set<Key> find_damaged_packs() {
     const std::vector<StoredObject>& notes = inventory_[Kind::damage_note];
-    if (acting_) return check_damage_notes(store_, notes, roots_);
-    // Unchecked, a scope's word counts only for its own packs.
+    if (is_real_run_) return check_damage_notes(store_, notes, roots_);
+    // A dry run checks no note, and so believes a scope only about its own packs.
     std::set<Key> damaged;
     for (const StoredObject& note : notes)
       damaged.insert(keys::of(Kind::pack, note.scope, {keys::id_of(note.key)}));
@@ -185,21 +225,21 @@ private:
     store_.in_parallel(roots_.size(), [&](std::size_t i) {
       const SurveyedRoot& root = roots_[i];
       if (root.header.state != RootState::aborted || unerased_.contains(root.object.key)) return;
-      if (!sweeper_.is_spent(root.object)) return;
+      if (!sweeper_.may_remove_tombstone(root.object)) return;
       const std::scoped_lock lock(mutex);
       leftovers.push_back(root.object);
     });
     for (const StoredObject& object : leftovers) result_.leftovers.add(object.size);
-    store_.in_parallel(acting_ ? leftovers.size() : 0,
+    store_.in_parallel(is_real_run_ ? leftovers.size() : 0,
                        [&](std::size_t i) { store_.backend().remove(leftovers[i].key); });
 
-    if (acting_ && store_.has_heads()) repair_lookups(store_, inventory_, roots_, leftovers);
+    if (is_real_run_ && store_.has_heads()) repair_lookups(store_, inventory_, roots_, leftovers);
 
     const auto count_and_clear = [this](const backend::ObjectInfo& abandoned) {
       result_.bytes_before += abandoned.size;
       if (!is_older_than(abandoned.modified, retention_.grace)) return false;
       result_.leftovers.add(abandoned.size);
-      return acting_;
+      return is_real_run_;
     };
     for (const std::string& prefix : {keys::scope_prefix(main_scope), std::string(keys::untrusted_scopes),
                                       std::string(keys::deletion_lists)}) {
@@ -209,7 +249,7 @@ private:
 
   Store& store_;
   const Retention& retention_;
-  const bool acting_;
+  const bool is_real_run_;
   const Sweeper sweeper_;
   Inventory inventory_;
   std::vector<SurveyedRoot> roots_;

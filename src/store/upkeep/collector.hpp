@@ -10,7 +10,7 @@
 
 namespace tonnage::store::gc {
 
-struct Tally {
+struct ObjectCount {
   std::uint64_t count = 0;
   std::uint64_t bytes = 0;
 
@@ -19,15 +19,15 @@ struct Tally {
     bytes += size;
   }
 };
-TONNAGE_JSON_FIELDS(Tally, count, bytes)
+TONNAGE_JSON_FIELDS(ObjectCount, count, bytes)
 
 struct Collected {
   std::vector<StoredVersion> expired;
   std::uint64_t bytes_before = 0;
-  Tally unused_packs;
-  Tally rewritten_packs;
-  Tally new_packs;
-  Tally leftovers;
+  ObjectCount unused_packs;
+  ObjectCount rewritten_packs;
+  ObjectCount new_packs;
+  ObjectCount leftovers;
   std::vector<std::string> warnings;
 
   [[nodiscard]] std::uint64_t bytes_after() const {

@@ -17,8 +17,8 @@ struct RootPointer {
 };
 TONNAGE_JSON_FIELDS(RootPointer, name, root)
 
-// Far longer than a CI lets a run be retried, since its start is what keeps a re-run from being the latest.
-constexpr Seconds least_age_of_runs = std::chrono::days(90);
+// A run's start keeps a re-run from becoming the latest, so it stays far longer than any CI allows a retry.
+constexpr Seconds min_age_of_runs = std::chrono::days(90);
 
 class LeftoverFinder {
 public:
@@ -36,13 +36,13 @@ public:
 
   // Another program's file could have a key as plain as a name, and must not be deleted.
   [[nodiscard]] bool is_document(const StoredObject& object) const {
-    return unless_damaged([&] { return read_document<Json>(store_, object.key); }).has_value();
+    return if_readable([&] { return read_document<Json>(store_, object.key); }).has_value();
   }
 
   [[nodiscard]] bool has_outlived_its_scope(const StoredObject& object) const {
     if (is_past_untrusted_age(object.scope, object.modified, retention_)) return true;
     return (retention_.age || retention_.last) &&
-           is_older_than(object.modified, std::max(least_age_of_runs, retention_.age.value_or(Seconds(0))));
+           is_older_than(object.modified, std::max(min_age_of_runs, retention_.age.value_or(Seconds(0))));
   }
 
   void add_old_runs(Inventory& inventory, const std::vector<SurveyedRoot>& roots) {
@@ -61,7 +61,7 @@ public:
     }
     const auto is_unwanted = [&](const StoredObject& object) {
       const bool may_order_a_rerun = object.kind == Kind::run_start && scopes_in_use.contains(object.scope) &&
-                                     !is_older_than(object.modified, least_age_of_runs);
+                                     !is_older_than(object.modified, min_age_of_runs);
       return !wanted.contains({object.scope, object.name}) && !may_order_a_rerun;
     };
     for (const Kind kind : kinds)
@@ -83,7 +83,7 @@ private:
 }  // namespace
 
 std::optional<Key> read_root_pointer(const Store& store, const StoredObject& object) {
-  const auto pointer = unless_damaged([&] { return read_document<RootPointer>(store, object.key); });
+  const auto pointer = if_readable([&] { return read_document<RootPointer>(store, object.key); });
   if (!pointer) return std::nullopt;
   // A server may refuse a request for an odd key, and an untrusted scope could then stop every collection.
   const Key root = RootAddress{object.scope, pointer->name, pointer->root}.key();
@@ -102,7 +102,8 @@ std::vector<StoredObject> find_leftovers(const Store& store, Inventory& inventor
     if (!is_dead)
       live_digest_pointers.insert(digest_key(root.address.scope, root.header.name, root.header.digest));
   }
-  // A noted pack that is missing is still in use, and one that is unused may still be there to be found.
+  // A damage note stays while a root names its pack, even a missing one, or while the pack is there to be
+  // reused.
   std::set<std::string> live_pack_ids;
   for (const Key& pack : packs_in_use(roots)) live_pack_ids.insert(keys::id_of(pack));
   for (const StoredObject& pack : inventory[Kind::pack]) live_pack_ids.insert(keys::id_of(pack.key));
@@ -159,7 +160,7 @@ void repair_lookups(const Store& store, Inventory& inventory, const std::vector<
   store.in_parallel(names.size(), [&](std::size_t i) {
     const auto& [scope, name] = names[i].first;
     const auto read_list = [&](const Key& key) {
-      return unless_damaged([&] { return read_document<RootList>(store, key); });
+      return if_readable([&] { return read_document<RootList>(store, key); });
     };
     std::vector<std::string> ids;
     bool has_lost_a_root = false;

@@ -14,8 +14,9 @@ namespace tonnage::store::gc {
 // or damaged, or names what cannot be a root.
 std::optional<Key> read_root_pointer(const Store& store, const StoredObject& object);
 
-// Stale hints and cache entries, what crashed pushes left, and the records of old runs that have no
-// artifact. `roots` must have been surveyed after the inventory was taken. Never timing history.
+// Finds stale hints, cache entries and digest pointers, what crashed pushes left, and the records of old runs
+// that have no artifact. Timing history always stays. `roots` must have been surveyed after the inventory was
+// taken.
 std::vector<StoredObject> find_leftovers(const Store& store, Inventory& inventory,
                                          const std::vector<SurveyedRoot>& roots,
                                          const std::set<Key>& deleted_packs, const Retention& retention);

@@ -34,7 +34,7 @@ bool honours_conditions(const Store& store) {
   const Key key = keys::of(Kind::probe, store.scope(), {random_hex(8)});
   const auto version_after = [&](std::string_view contents, const std::optional<backend::Version>& expected) {
     std::ignore = backend.put_if(key, bytes_of(contents), expected);
-    // Read back, since a retry can be refused although its first attempt was applied.
+    // The object is read back, because a retry can be refused although its first attempt was applied.
     const auto object = backend.get(key);
     return object && object->contents == contents ? std::optional(object->version) : std::nullopt;
   };

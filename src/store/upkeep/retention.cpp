@@ -7,7 +7,8 @@
 namespace tonnage::store::gc {
 namespace {
 
-// Decides for the committed roots of one name in one scope, and in `local` of one author.
+// Applies retention to the committed roots of one name in one scope. In `local`, each author's are judged
+// apart.
 class NameRetention {
 public:
   NameRetention(const std::vector<const SurveyedRoot*>& roots, const std::map<Key, Timestamp>& run_starts,
@@ -22,7 +23,7 @@ public:
 
   void find_expired(std::vector<const SurveyedRoot*>& expired) && {
     walk_through(versions_)(scope_, [&](const RunVersions& run) {
-      // A run's variants count as one version, and each that they replaced as another.
+      // A run's variants count as one version. Each version that they replaced counts as another.
       judge(variants_of(run), expired);
       for (const StoredVersion& version : run) {
         if (unjudged_.contains(version.address.id)) judge({version}, expired);
@@ -51,8 +52,8 @@ private:
            (retention_.last && (is_current ? 0 : newer_count_) < *retention_.last);
   }
 
-  // A writer's clock may say anything. By the store's own, a version was made after its run's start was
-  // written, and no later than its root last changed.
+  // A writer's clock may be wrong, so its time is held between two of the store's own: when the run's start
+  // was written, and when the root last changed.
   [[nodiscard]] Timestamp time_made(const SurveyedRoot& root) const {
     const Provenance& provenance = root.header.provenance;
     const auto start = run_starts_.find(keys::of(Kind::run_start, scope_, {provenance.run}));

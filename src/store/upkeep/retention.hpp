@@ -9,12 +9,12 @@
 namespace tonnage::store::gc {
 
 struct Retention {
-  // A version stays if either keeps it. With neither, all stay.
+  // A version stays if `age` or `last` keeps it. If neither is set, every version stays.
   std::optional<Seconds> age;
   std::optional<std::size_t> last;  // for each name in each scope
 
-  // Outside main, `local` and tags nothing older stays, whatever those say. Without it, either of those
-  // implies seven days for the short-lived scopes.
+  // Outside main, `local` and the scopes of Git tags, no version stays longer than this. If it is not set,
+  // `age` or `last` implies seven days for the short-lived scopes.
   std::optional<Seconds> untrusted_age;
 
   // How long the work of an unfinished push is left alone. Safety does not depend on it.

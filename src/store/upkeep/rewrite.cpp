@@ -21,8 +21,9 @@ struct ReadChunk {
   std::vector<std::uint8_t> encoded;  // empty unless it is to be copied
 };
 
-// As many as could be read. The rest stay where they are, and keep their packs alive.
-std::vector<ReadChunk> read_held_chunks(const Store& store, const PackUse& pack,
+// Returns as many of the wanted chunks as could be read. The others stay where they are, and keep their packs
+// alive.
+std::vector<ReadChunk> read_kept_chunks(const Store& store, const PackUse& pack,
                                         const std::vector<bool>& is_wanted) {
   std::vector<std::uint32_t> wanted;
   for (std::uint32_t i = 0; i < is_wanted.size(); ++i) {
@@ -31,7 +32,7 @@ std::vector<ReadChunk> read_held_chunks(const Store& store, const PackUse& pack,
   std::vector<ReadChunk> chunks;
   const auto keep = [&](std::uint32_t index, Bytes plain) {
     ReadChunk& read = chunks.emplace_back(ReadChunk{index});
-    if (!pack.is_victim) return;
+    if (!pack.is_rewritten) return;
     thread_local std::vector<std::uint8_t> memory(codec::max_encoded_size(codec::max_plain_size));
     read.encoded.assign(memory.data(), memory.data() + codec::encode(plain, memory));
   };
@@ -40,7 +41,7 @@ std::vector<ReadChunk> read_held_chunks(const Store& store, const PackUse& pack,
     std::ignore = read_pack_chunks(store, pack.ref, pack.table, wanted, keep);
   } catch (const Error& error) {
     if (!is_unreadable(error)) throw;
-    if (pack.is_victim) chunks.clear();  // it has to stay, so copies would only be duplicates
+    if (pack.is_rewritten) chunks.clear();  // it has to stay, so copies would only be duplicates
   }
   return chunks;
 }
@@ -49,34 +50,34 @@ class Rewriter {
 public:
   Rewriter(const Store& store, const RewritePlan& plan, const ProgressHandler& on_progress)
       : store_(store), plan_(plan), on_progress_(on_progress) {
-    for (const PackUse* victim : plan.victims()) {
-      for (std::uint32_t i = 0; i < victim->table.size(); ++i) {
-        if (!victim->used[i]) continue;
-        const auto [holder, chunk] = plan.holders().of(*victim, i);
-        const auto [wanted, is_first] = wanted_.try_emplace(holder, holder->table.size());
-        if (is_first) holders_by_scope_[holder->ref.scope].push_back(holder);
-        if (!wanted->second[chunk]) total_bytes_ += holder->table[chunk].stored_size;
+    for (const PackUse* old_pack : plan.rewritten()) {
+      for (std::uint32_t i = 0; i < old_pack->table.size(); ++i) {
+        if (!old_pack->used[i]) continue;
+        const auto [source, chunk] = plan.kept_copies().of(*old_pack, i);
+        const auto [wanted, is_first] = wanted_.try_emplace(source, source->table.size());
+        if (is_first) sources_by_scope_[source->ref.scope].push_back(source);
+        if (!wanted->second[chunk]) total_bytes_ += source->table[chunk].stored_size;
         wanted->second[chunk] = true;
       }
     }
   }
 
-  std::vector<PackRef> secure_chunks() {
-    for (const auto& [scope, holders] : holders_by_scope_) secure_in_scope(store_.as_scope(scope), holders);
+  std::vector<PackRef> copy_chunks() {
+    for (const auto& [scope, sources] : sources_by_scope_) copy_in_scope(store_.as_scope(scope), sources);
     return {new_packs_.begin(), new_packs_.end()};
   }
 
   // Returns whether it moved. A root that changes meanwhile is left for the next collection.
   [[nodiscard]] bool move(const RootAddress& address) const {
-    const auto root = unless_damaged([&] { return read_root(store_, address); });
+    const auto root = if_readable([&] { return read_root(store_, address); });
     if (!root || root->header.state != RootState::committed) return false;
     Tree moved = root->tree;
     std::map<const PackRef*, std::uint32_t> added;
     const auto append_moved = [&](std::vector<Extent>& extents, const ChunkRange& range) {
-      const PackUse* victim = plan_.find_victim(root->tree.packs[range.pack]);
-      if (victim == nullptr) return append_extent(extents, range);
+      const PackUse* old_pack = plan_.find_rewritten(root->tree.packs[range.pack]);
+      if (old_pack == nullptr) return append_extent(extents, range);
       for (std::uint32_t i = range.first; i < range.end(); ++i) {
-        const std::optional<NewPlace> place = new_place_of(*victim, i);
+        const std::optional<NewPlace> place = new_place_of(*old_pack, i);
         if (place && added.emplace(place->pack, moved.packs.size()).second)
           moved.packs.push_back(*place->pack);
         append_extent(extents,
@@ -90,13 +91,13 @@ public:
                    extent);
       }
     }
-    return !added.empty() && repoint(store_.as_scope(address.scope), *root, moved);
+    return !added.empty() && move_to_packs(store_.as_scope(address.scope), *root, moved);
   }
 
   // A version that was forgotten after the plan was made has had its chunks copied all the same. Its
   // tombstone must name the copies, so that the next collection removes them.
   void add_copies_if_forgotten(const RootAddress& address) const {
-    auto root = unless_damaged([&] { return read_root(store_, address); });
+    auto root = if_readable([&] { return read_root(store_, address); });
     if (!root || !root->header.is_forgotten()) return;
     Tree tombstone = root->tree;
     std::ranges::copy_if(new_packs_, std::back_inserter(tombstone.packs), [&](const PackRef& pack) {
@@ -106,22 +107,22 @@ public:
   }
 
 private:
-  void secure_in_scope(const Store& scoped, const std::vector<const PackUse*>& holders) {
+  void copy_in_scope(const Store& scoped, const std::vector<const PackUse*>& sources) {
     PackUploader uploader(scoped, PackBuilder::target_size, [](const PackRef&) {});
     std::deque<std::pair<NewPlace*, ChunkPlace>> copies;
     // A few packs are read ahead, and taken in order so that files stay contiguous.
     TaskQueue<std::vector<ReadChunk>> reading(std::min<std::size_t>(scoped.concurrency(), 6),
                                               ResultOrder::as_added);
-    for (auto next = holders.begin(); const PackUse* holder : holders) {
-      while (next != holders.end() && !reading.is_full())
-        reading.add([&, pack = *next++] { return read_held_chunks(scoped, *pack, wanted_.at(pack)); });
-      std::vector<NewPlace>& places = secured_.try_emplace(holder, holder->table.size()).first->second;
+    for (auto next = sources.begin(); const PackUse* source : sources) {
+      while (next != sources.end() && !reading.is_full())
+        reading.add([&, pack = *next++] { return read_kept_chunks(scoped, *pack, wanted_.at(pack)); });
+      std::vector<NewPlace>& places = new_places_.try_emplace(source, source->table.size()).first->second;
       for (const auto& [index, encoded] : reading.take()) {
-        const StoredChunk& stored = holder->table[index];
-        if (holder->is_victim) {
+        const StoredChunk& stored = source->table[index];
+        if (source->is_rewritten) {
           copies.emplace_back(&places[index], uploader.add(stored.digest, stored.plain_size, encoded));
         } else {
-          places[index] = {&holder->ref, index};
+          places[index] = {&source->ref, index};
         }
         on_progress_(done_bytes_ += stored.stored_size, total_bytes_);
       }
@@ -132,20 +133,20 @@ private:
   }
 
   // A root may have come to use a chunk that was dead when the plan was made.
-  [[nodiscard]] std::optional<NewPlace> new_place_of(const PackUse& victim, std::uint32_t chunk) const {
-    if (!victim.used[chunk]) return std::nullopt;
-    const Holder holder = plan_.holders().of(victim, chunk);
-    const NewPlace& place = secured_.at(holder.pack)[holder.chunk];
+  [[nodiscard]] std::optional<NewPlace> new_place_of(const PackUse& old_pack, std::uint32_t chunk) const {
+    if (!old_pack.used[chunk]) return std::nullopt;
+    const KeptCopy source = plan_.kept_copies().of(old_pack, chunk);
+    const NewPlace& place = new_places_.at(source.pack)[source.chunk];
     return place.pack != nullptr ? std::optional(place) : std::nullopt;
   }
 
   const Store& store_;
   const RewritePlan& plan_;
   const ProgressHandler& on_progress_;
-  std::map<std::string, std::vector<const PackUse*>> holders_by_scope_;
-  // By holder, and then by chunk.
+  std::map<std::string, std::vector<const PackUse*>> sources_by_scope_;
+  // Both maps are by the pack that holds a kept copy, and then by the chunk's index.
   std::map<const PackUse*, std::vector<bool>> wanted_;
-  std::map<const PackUse*, std::vector<NewPlace>> secured_;  // with no pack where the chunk was not read
+  std::map<const PackUse*, std::vector<NewPlace>> new_places_;  // with no pack where the chunk was not read
   std::deque<PackRef> new_packs_;
   std::uint64_t total_bytes_ = 0;
   std::uint64_t done_bytes_ = 0;
@@ -156,10 +157,10 @@ private:
 std::vector<PackRef> rewrite(const Store& store, const RewritePlan& plan,
                              const std::vector<SurveyedRoot>& roots, const ProgressHandler& on_progress) {
   Rewriter rewriter(store, plan, on_progress);
-  std::vector<PackRef> new_packs = rewriter.secure_chunks();
+  std::vector<PackRef> new_packs = rewriter.copy_chunks();
   store.in_parallel(roots.size(), [&](std::size_t i) {
-    const auto is_victim = [&](const PackRef& pack) { return plan.find_victim(pack) != nullptr; };
-    if (roots[i].header.state == RootState::aborted || std::ranges::none_of(roots[i].packs, is_victim))
+    const auto is_rewritten = [&](const PackRef& pack) { return plan.find_rewritten(pack) != nullptr; };
+    if (roots[i].header.state == RootState::aborted || std::ranges::none_of(roots[i].packs, is_rewritten))
       return;
     if (!rewriter.move(roots[i].address)) rewriter.add_copies_if_forgotten(roots[i].address);
   });

@@ -16,13 +16,13 @@ struct CheckedPack {
   std::optional<Error> unsupported;                 // it has a chunk of a later version
   std::map<std::uint32_t, std::string> bad_chunks;  // by index
 
-  [[nodiscard]] bool is_sound() const { return problem.empty() && bad_chunks.empty(); }
+  [[nodiscard]] bool is_intact() const { return problem.empty() && bad_chunks.empty(); }
 };
 
 // One damaged chunk must not hide the state of the others, since versions use different ones. Returns
 // false if the pack is absent.
 bool check_chunks(const Store& store, const PackRef& pack, CheckedPack& checked) {
-  constexpr std::size_t most_bad_chunks = 16;
+  constexpr std::size_t max_bad_chunks = 16;
   std::vector<std::uint32_t> rest(checked.table.size());
   std::iota(rest.begin(), rest.end(), 0);
   while (!rest.empty()) {
@@ -30,7 +30,7 @@ bool check_chunks(const Store& store, const PackRef& pack, CheckedPack& checked)
     try {
       return read_pack_chunks(store, pack, checked.table, rest, [&](std::uint32_t, Bytes) { ++good; });
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::damaged || checked.bad_chunks.size() == most_bad_chunks) throw;
+      if (error.kind() != ErrorKind::damaged || checked.bad_chunks.size() == max_bad_chunks) throw;
       checked.bad_chunks[rest[good]] = error.what();
       rest.erase(rest.begin(), rest.begin() + good + 1);
     }
@@ -98,7 +98,7 @@ private:
       const auto [pack, checked] = unchecked[i];
       const bool is_noted = noted_.contains(pack->id);
       *checked = check_pack(store_, *pack, is_noted ? Depth::full : depth_);
-      if (is_noted && checked->is_sound()) remove_damage_note(store_, pack->id);
+      if (is_noted && checked->is_intact()) remove_damage_note(store_, pack->id);
     });
 
     std::vector<PackTable> tables;
@@ -125,8 +125,8 @@ private:
 
 }  // namespace
 
-bool is_sound(const Store& store, const PackRef& pack) {
-  return check_pack(store, pack, Depth::full).is_sound();
+bool is_intact(const Store& store, const PackRef& pack) {
+  return check_pack(store, pack, Depth::full).is_intact();
 }
 
 Verified verify(const Store& store, const std::vector<StoredVersion>& artifacts, Depth depth,

@@ -25,7 +25,7 @@ struct Verified {
 };
 
 // Reads every byte of a pack, and leaves a note in the store's scope if it is damaged or missing.
-bool is_sound(const Store& store, const PackRef& pack);
+bool is_intact(const Store& store, const PackRef& pack);
 
 // Leaves a note on each damaged pack, so that the next push replaces it, and removes the scope's note on a
 // pack that is sound again. In main it also reads the packs that other scopes noted. Safe beside a collector.

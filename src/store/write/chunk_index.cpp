@@ -4,25 +4,25 @@
 
 namespace tonnage::store {
 
-// One source may hold twice the packs that this push would fill, since old versions leave partly dead
-// ones behind; and a few sources may be needed, such as main's version and a sibling config's.
+// One source may have twice as many packs as this push would fill, because old versions leave partly dead
+// ones behind. A push may need a few sources, such as main's version and a sibling config's.
 ChunkIndex::ChunkIndex(const Store& store, std::uint64_t push_size, std::set<Key> lost)
     : store_(store),
-      packs_per_lesson_(32 + 2 * push_size / PackBuilder::target_size),
-      packs_left_(3 * packs_per_lesson_),
+      max_packs_per_source_(32 + 2 * push_size / PackBuilder::target_size),
+      packs_left_(3 * max_packs_per_source_),
       visited_(std::move(lost)) {}
 
 void ChunkIndex::learn(const std::vector<PackRef>& packs) {
   std::vector<PackRef> wanted;
   for (const PackRef& pack : packs) {
-    if (wanted.size() == std::min(packs_per_lesson_, packs_left_)) break;
+    if (wanted.size() == std::min(max_packs_per_source_, packs_left_)) break;
     if (visited_.insert(pack.key()).second) wanted.push_back(pack);
   }
   packs_left_ -= wanted.size();
 
   std::vector<std::optional<PackTable>> tables(wanted.size());
   store_.in_parallel(wanted.size(), [&](std::size_t i) {
-    tables[i] = unless_damaged([&] { return read_pack_table(store_, wanted[i]); });
+    tables[i] = if_readable([&] { return read_pack_table(store_, wanted[i]); });
   });
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     if (!tables[i]) {
@@ -39,13 +39,13 @@ void ChunkIndex::learn(const std::vector<PackRef>& packs) {
 
 void ChunkIndex::follow(const ChunkHint& hint) {
   if (packs_left_ == 0 || !visited_.insert(hint.root.key()).second) return;
-  auto root = unless_damaged([&] { return read_root(store_, hint.root); });
+  auto root = if_readable([&] { return read_root(store_, hint.root); });
   if (!root) return;
   // Packs are in file order, so what surrounds the hinted chunk is in the packs around its own.
   std::vector<PackRef>& packs = root->tree.packs;
   const auto hinted = std::ranges::find(packs, hint.pack, &PackRef::id);
-  const auto before =
-      std::min<std::ptrdiff_t>(hinted - packs.begin(), static_cast<std::ptrdiff_t>(packs_per_lesson_ / 4));
+  const auto before = std::min<std::ptrdiff_t>(hinted - packs.begin(),
+                                               static_cast<std::ptrdiff_t>(max_packs_per_source_ / 4));
   std::ranges::rotate(packs, hinted - before);
   learn(packs);
 }

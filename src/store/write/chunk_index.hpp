@@ -27,7 +27,7 @@ public:
   bool claim(const chunk::Digest& digest) { return locations_.try_emplace(digest).second; }
   void place(const chunk::Digest& digest, ChunkPlace location) { locations_.at(digest) = location; }
 
-  // For a chunk that was learnt or placed. Its pack is an index into packs().
+  // The chunk must have been learnt or placed. The result's pack is an index into packs().
   [[nodiscard]] ChunkPlace locate(const chunk::Digest& digest) const { return locations_.at(digest); }
 
   // A new pack gets its index first, and is described when it is finished.
@@ -36,12 +36,12 @@ public:
 
   [[nodiscard]] const std::vector<PackRef>& packs() const { return packs_; }
 
-  // Those that were absent or damaged.
+  // The packs that learn() found absent or damaged.
   [[nodiscard]] const std::set<Key>& unreadable_packs() const { return unreadable_packs_; }
 
 private:
   const Store& store_;
-  std::size_t packs_per_lesson_;
+  std::size_t max_packs_per_source_;
   std::size_t packs_left_;
   std::set<Key> visited_;  // roots and packs
   std::set<Key> unreadable_packs_;

@@ -5,7 +5,7 @@
 namespace tonnage::store {
 namespace {
 
-// A hint's scope is where it lies, never what it says.
+// A hint names no scope, so it can only lead to a root in the scope where it lies.
 struct StoredHint {
   std::string name;
   std::string root;
@@ -31,9 +31,9 @@ std::vector<chunk::Digest> ChunkSample::digests() const {
 bool HintReader::own_scope_may_hold(const Key& key) {
   constexpr std::size_t one_page = 1000;
   // A job beside this one may commit the same weights during a long push.
-  constexpr Seconds shelf_life(5);
+  constexpr Seconds max_listing_age(5);
   const std::scoped_lock lock(mutex_);
-  if (listed_.size() < one_page && (!since_listed_ || since_listed_->elapsed() > shelf_life)) {
+  if (listed_.size() < one_page && (!since_listed_ || since_listed_->elapsed() > max_listing_age)) {
     listed_ = list_keys(store_, keys::of(Kind::hint, store_.scope()), one_page);
     since_listed_.emplace();
   }
@@ -44,7 +44,7 @@ std::optional<ChunkHint> HintReader::read(const chunk::Digest& digest) {
   for (const std::string& scope : store_.readable_scopes()) {
     const Key key = keys::of(Kind::hint, scope, {digest.hex()});
     if (scope != main_scope && !own_scope_may_hold(key)) continue;
-    const auto hint = unless_damaged([&] { return read_document<StoredHint>(store_, key); });
+    const auto hint = if_readable([&] { return read_document<StoredHint>(store_, key); });
     if (hint && !hint->name.empty() && keys::is_id(hint->root))
       return ChunkHint{{scope, hint->name, hint->root}, hint->pack};
   }
@@ -60,12 +60,12 @@ void write_chunk_hint(const Store& store, const chunk::Digest& digest, const Chu
 
 std::vector<PackRef> read_checkpoint(const Store& store, const std::string& name) {
   const Key key = keys::of(Kind::checkpoint, store.scope(), {name});
-  return unless_damaged([&] {
+  return if_readable([&] {
     const auto object = store.backend().get(key);
     if (!object) return std::vector<PackRef>();
     return parse_stored(key, [&] {
       // The body needs no checksum: a pack's table is checked against its reference before use.
-      BinaryReader in(bytes_of(unseal(object->contents).body));
+      BinaryReader in(bytes_of(decode_document(object->contents).body));
       return read_pack_refs(in, store.scope());
     });
   });
@@ -76,7 +76,8 @@ void write_checkpoint(const Store& store, const std::string& name, const std::ve
   write_pack_refs(body, packs);
   best_effort([&] {
     store.backend().put(keys::of(Kind::checkpoint, store.scope(), {name}),
-                        bytes_of(seal({{"name", name}}, body.written())), backend::Durability::optional);
+                        bytes_of(encode_document({{"name", name}}, body.written())),
+                        backend::Durability::optional);
   });
 }
 

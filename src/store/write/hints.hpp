@@ -32,8 +32,8 @@ struct ChunkHint {
   std::string pack;
 };
 
-// Looks in each readable scope. Any but main usually has few hints, so one listing of them replaces a request
-// for each chunk. Safe to call from many threads.
+// Looks for a hint in each readable scope. A scope other than main usually has few hints, so one listing of
+// them replaces a request for each chunk. Safe to call from many threads.
 class HintReader {
 public:
   explicit HintReader(const Store& store) : store_(store) {}

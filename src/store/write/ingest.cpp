@@ -2,12 +2,62 @@
 
 #include <algorithm>
 #include <deque>
+#include <vector>
 
+#include "chunk/scanner.hpp"
+#include "codec/codec.hpp"
 #include "os/machine.hpp"
-#include "store/write/parcel.hpp"
+#include "store/local/credential_check.hpp"
 
 namespace tonnage::store {
 namespace {
+
+static_assert(chunk::max_chunk_size <= codec::max_plain_size);
+
+class EncodedSegment {
+public:
+  // Compressing costs much less while a chunk is still in the core's cache. So where nearly all chunks are
+  // expected to be new, the caller asks for them to be compressed `eagerly`, before that is known.
+  EncodedSegment(chunk::Scanner& scanner, const chunk::Segment& segment, bool eagerly)
+      : buffers_(&scanner.buffers()) {
+    scanned_ = scanner.scan(segment, [&](const chunk::Chunk& piece) {
+      refuse_credentials(scanner.files()[piece.file], piece);
+      encoded_.push_back(eagerly && !piece.is_zeros ? encode(piece.data) : Bytes());
+    });
+    if (eagerly) scanned_.memory.reset();
+  }
+
+  // A chunk's `data` may have been released, and then only its size can be used.
+  [[nodiscard]] const std::vector<chunk::Chunk>& chunks() const { return scanned_.chunks; }
+
+  // Empty unless the chunk is new.
+  [[nodiscard]] Bytes encoded(std::size_t index) const { return encoded_[index]; }
+
+  void encode_only(const std::vector<bool>& is_new) {
+    for (std::size_t i = 0; i < is_new.size(); ++i) {
+      if (!is_new[i]) encoded_[i] = {};
+      if (is_new[i] && encoded_[i].empty()) encoded_[i] = encode(scanned_.chunks[i].data);
+    }
+    scanned_.memory.reset();
+  }
+
+private:
+  Bytes encode(Bytes plain) {
+    if (!memory_) {
+      memory_ = buffers_->take();
+      unused_ = {memory_.get(), chunk::segment_buffer_size};
+    }
+    const Bytes result = unused_.first(codec::encode(plain, unused_));
+    unused_ = unused_.subspan(result.size());
+    return result;
+  }
+
+  os::BufferPool* buffers_;
+  chunk::ScannedSegment scanned_;
+  os::BufferPool::Buffer memory_;
+  MutableBytes unused_;
+  std::vector<Bytes> encoded_;
+};
 
 // A batch is about 32 MB: the unit that moves from stage to stage, and that is sampled for hints.
 constexpr std::size_t segments_per_batch = 8;
@@ -15,8 +65,8 @@ constexpr std::size_t segments_per_batch = 8;
 // One hit finds a whole artifact, so the first batch is sampled more.
 constexpr std::size_t first_batch_samples = 8;
 
-// One connection to S3 takes a fifth of a second over a whole pack, so a small push fills several smaller
-// ones. Each costs two requests, which sets the floor.
+// One connection to S3 takes a fifth of a second to send a whole pack, so a small push fills several smaller
+// ones. Each pack costs two requests, which is why they get no smaller than 10 MiB.
 std::size_t pack_size_for(std::uint64_t push_size) {
   return std::clamp<std::uint64_t>(push_size / 6, 10 * mib, PackBuilder::target_size);
 }
@@ -71,7 +121,7 @@ private:
     std::future<std::optional<ChunkHint>> hint;
   };
   struct Batch {
-    std::vector<Parcel> parcels;
+    std::vector<EncodedSegment> segments;
     std::vector<Lookup> lookups;
   };
 
@@ -88,7 +138,7 @@ private:
     const std::vector<chunk::Segment>& segments = scanner_.segments();
     do {
       scanning_.add([this, &segment = segments[next_segment_++], eagerly = mostly_new_] {
-        return Parcel(scanner_, segment, eagerly);
+        return EncodedSegment(scanner_, segment, eagerly);
       });
     } while (++batch_size < segments_per_batch && has_more_to_scan() &&
              !starts_large_file(segments[next_segment_]));
@@ -97,8 +147,8 @@ private:
   void start_looking_up() {
     Batch& batch = looking_up_.emplace_back();
     ChunkSample sample(result_.samples.size() < first_batch_samples ? first_batch_samples : 1);
-    while (batch.parcels.size() < scanning_batch_sizes_.front()) {
-      for (const chunk::Chunk& piece : batch.parcels.emplace_back(scanning_.take()).chunks())
+    while (batch.segments.size() < scanning_batch_sizes_.front()) {
+      for (const chunk::Chunk& piece : batch.segments.emplace_back(scanning_.take()).chunks())
         sample.offer(piece.digest, piece.data.size());
     }
     scanning_batch_sizes_.pop_front();
@@ -117,15 +167,15 @@ private:
     }
     std::size_t known_count = 0;
     std::size_t new_count = 0;
-    for (Parcel& parcel : batch.parcels) {
+    for (EncodedSegment& segment : batch.segments) {
       std::vector<bool> is_new;
-      for (const chunk::Chunk& piece : parcel.chunks()) {
+      for (const chunk::Chunk& piece : segment.chunks()) {
         is_new.push_back(!piece.is_zeros && index_.claim(piece.digest));
         if (!piece.is_zeros) ++(is_new.back() ? new_count : known_count);
       }
-      encoding_.add([parcel = std::move(parcel), is_new]() mutable {
-        parcel.encode_only(is_new);
-        return std::move(parcel);
+      encoding_.add([segment = std::move(segment), is_new]() mutable {
+        segment.encode_only(is_new);
+        return std::move(segment);
       });
     }
     mostly_new_ = new_count > 4 * known_count;
@@ -133,11 +183,11 @@ private:
   }
 
   void pack_next_segment() {
-    const Parcel parcel = encoding_.take();
-    for (std::size_t i = 0; i < parcel.chunks().size(); ++i) {
-      const chunk::Chunk& piece = parcel.chunks()[i];
-      if (!parcel.encoded(i).empty()) {
-        const auto [pack, place] = uploader_.add(piece.digest, piece.data.size(), parcel.encoded(i));
+    const EncodedSegment segment = encoding_.take();
+    for (std::size_t i = 0; i < segment.chunks().size(); ++i) {
+      const chunk::Chunk& piece = segment.chunks()[i];
+      if (!segment.encoded(i).empty()) {
+        const auto [pack, place] = uploader_.add(piece.digest, piece.data.size(), segment.encoded(i));
         if (pack == new_pack_indexes_.size()) new_pack_indexes_.push_back(index_.add_pack());
         index_.place(piece.digest, {new_pack_indexes_[pack], place});
         result_.new_bytes += piece.data.size();
@@ -184,9 +234,9 @@ private:
   std::size_t next_segment_ = 0;
   bool mostly_new_ = false;  // as the last batch was
   std::deque<std::size_t> scanning_batch_sizes_;
-  TaskQueue<Parcel> scanning_{2 * segments_per_batch, cores_};
+  TaskQueue<EncodedSegment> scanning_{2 * segments_per_batch, cores_};
   std::deque<Batch> looking_up_;
-  TaskQueue<Parcel> encoding_{segments_per_batch + 1, cores_};
+  TaskQueue<EncodedSegment> encoding_{segments_per_batch + 1, cores_};
 
   ThreadPool lookup_threads_;
   ThreadPool cores_{os::core_count()};

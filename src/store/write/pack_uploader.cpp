@@ -6,7 +6,7 @@ namespace tonnage::store {
 namespace {
 
 // At S3's 85 MB/s for each connection this is about 1 GB/s, in 200 MB of memory.
-constexpr std::size_t most_uploads = 12;
+constexpr std::size_t max_uploads = 12;
 
 // A write that is in doubt could bring the pack back after a collector had deleted it, just long enough
 // for a writer to see it. So that name is given up, and left to the collector.
@@ -28,7 +28,7 @@ PackUploader::PackUploader(const Store& store, std::size_t pack_size, Listener o
       pack_size_(pack_size),
       on_stored_(std::move(on_stored)),
       // Whichever upload finishes first frees a place, so one slow request idles no other connection.
-      uploads_(std::min(store.concurrency(), most_uploads), ResultOrder::as_finished) {}
+      uploads_(std::min(store.concurrency(), max_uploads), ResultOrder::as_finished) {}
 
 ChunkPlace PackUploader::add(const chunk::Digest& digest, std::size_t plain_size, Bytes encoded) {
   if (!open_pack_) {

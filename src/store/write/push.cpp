@@ -40,8 +40,8 @@ public:
     write_checkpoint(store_, name_, snapshot);
   }
 
-  // For a push that is failing: its error matters more, so this throws nothing.
-  void save_in_haste() const noexcept {
+  // A push that is failing calls this. Its own error matters more, so this throws nothing.
+  void save_before_exit() const noexcept {
     try {
       const os::ShutdownGrace grace;
       if (packs_.size() > saved_count_) write_checkpoint(store_, name_, packs_);
@@ -74,8 +74,8 @@ std::vector<std::vector<PackRef>> find_earlier_packs(const Store& store, const R
       sources[i] = checkpoints.load();
       return;
     }
-    const auto root = unless_damaged([&] {
-      const Found found =
+    const auto root = if_readable([&] {
+      const FoundVersion found =
           find_version(store, header.name, {.reader = header.writer}, {scopes[i]}, Search::heads_only);
       return found.root || !found.has_run() ? found.root : read_root(store, found.variants.front().address);
     });
@@ -112,15 +112,15 @@ Pushed push_with(Checkpoints& checkpoints, const Store& store, RootHeader header
     lost.insert(index.unreadable_packs().begin(), index.unreadable_packs().end());
     if (!result.root) continue;
     try {
-      // Also those that exist: the older root that one names may soon be collected. Hence not beside the
-      // commit, whose failure would leave a good hint replaced by a dead one.
+      // Existing hints are rewritten too, because gc may soon remove the root that they point to. They wait
+      // for the commit, because a failed commit would otherwise leave a good hint replaced by a dead one.
       store.in_parallel(ingested.samples.size(), [&](std::size_t i) {
         write_chunk_hint(store, ingested.samples[i].first, {*result.root, ingested.samples[i].second});
       });
       checkpoints.discard();
       std::set<std::string>& bad_ids = result.noted_pack_ids;
       for (const Key& pack : lost) bad_ids.insert(keys::id_of(pack));
-      if (!bad_ids.empty()) best_effort([&] { heal_versions(store, header.name, ingested.tree, bad_ids); });
+      if (!bad_ids.empty()) best_effort([&] { repair_versions(store, header.name, ingested.tree, bad_ids); });
     } catch (const Interrupted&) {
       // The artifact is committed, and the caller must hear so.
     }
@@ -142,7 +142,7 @@ Pushed push(const Store& store, RootHeader header, const Source& source, const P
   try {
     return push_with(checkpoints, store, header, source, on_progress, complete_provenance);
   } catch (...) {
-    checkpoints.save_in_haste();
+    checkpoints.save_before_exit();
     throw;
   }
 }

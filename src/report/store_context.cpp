@@ -1,4 +1,4 @@
-#include "report/background.hpp"
+#include "report/store_context.hpp"
 
 #include <atomic>
 #include <mutex>
@@ -8,19 +8,19 @@
 namespace tonnage::report {
 namespace {
 
-void read_histories(const Summary& summary, const store::Store& store, Background& background) {
+void read_histories(const Summary& summary, const store::Store& store, StoreContext& context) {
   std::mutex mutex;
   store.in_parallel(summary.cells.size(), [&](std::size_t i) {
     const ledger::Record& cell = summary.cells[i];
-    ledger::Series& history = background.histories[i];
+    ledger::Series& history = context.histories[i];
     if (cell.runner.empty() || !history.samples.empty()) return;
     try {
       history =
-          ledger::read_series_before(store, cell.name, cell.runner, cell.finished, Background::most_samples);
+          ledger::read_series_before(store, cell.name, cell.runner, cell.finished, StoreContext::max_samples);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::damaged) throw;
       const std::scoped_lock lock(mutex);
-      background.problems.push_back(
+      context.problems.push_back(
           fmt::format("the report lacks the history of {}: {}", cell.name, error.what()));
     }
   });
@@ -44,24 +44,24 @@ std::uint64_t size_of_packs(const store::Store& store) {
 
 }  // namespace
 
-Background read_background(const Summary& summary, const std::vector<const store::Store*>& stores) {
-  Background background{.histories = std::vector<ledger::Series>(summary.cells.size())};
+StoreContext read_store_context(const Summary& summary, const std::vector<const store::Store*>& stores) {
+  StoreContext context{.histories = std::vector<ledger::Series>(summary.cells.size())};
   const auto or_note = [&](std::string_view what, const auto& work) {
     try {
       work();
     } catch (const Error& error) {
-      background.problems.push_back(fmt::format("the report lacks {}: {}", what, error.what()));
+      context.problems.push_back(fmt::format("the report lacks {}: {}", what, error.what()));
     }
   };
   for (const store::Store* store : stores) {
-    if (store->exists()) or_note("some history", [&] { read_histories(summary, *store, background); });
+    if (store->exists()) or_note("some history", [&] { read_histories(summary, *store, context); });
   }
   or_note("the store's size", [&] {
     std::uint64_t total = 0;
     for (const store::Store* store : stores) total += size_of_packs(*store);
-    background.stored_bytes = total;
+    context.stored_bytes = total;
   });
-  return background;
+  return context;
 }
 
 }  // namespace tonnage::report

@@ -1,9 +1,11 @@
-#include "runner/channel.hpp"
+#include "runner/command_runner.hpp"
 
 #include <array>
 
 #include "base/text.hpp"
 #include "ci/observer.hpp"
+#include "os/directory.hpp"
+#include "os/machine.hpp"
 #include "os/signals.hpp"
 #include "os/terminal.hpp"
 
@@ -45,9 +47,75 @@ void register_requested_mask(std::string_view value) {
     register_secret(replace_each(replace_each(replace_each(value, "%0D", "\n"), "%0A", "\n"), "%25", "%"));
 }
 
+std::vector<std::string> metric_names(const matrix::Budget& budget) {
+  std::vector<std::string> names;
+  for (const auto& [measure, limits] : budget) {
+    if (matrix::is_metric(measure)) names.push_back(measure);
+  }
+  return names;
+}
+
+// One of a command's output streams, on its way to the markers, the log and the observer.
+class OutputFilter {
+public:
+  OutputFilter(ci::Observer& observer, os::Stream destination, const LineStyle& style, LogFile& log,
+               Markers& markers)
+      : observer_(observer), destination_(destination), style_(style), log_(log), markers_(markers) {}
+
+  // Throws os::OutputClosed once nobody reads the destination.
+  void receive(std::string_view piece);
+  void finish();
+
+private:
+  void end_line();
+  void take_rest_of_line();
+  void mask_and_show(bool is_last);
+  void decorate_and_show(std::string_view masked, bool is_last);
+  void show(std::string_view text);
+
+  ci::Observer& observer_;
+  os::Stream destination_;
+  const LineStyle& style_;
+  LogFile& log_;
+  Markers& markers_;
+  std::string line_;       // as it came
+  std::size_t taken_ = 0;  // how much of the line has gone on to be masked
+  std::string unmasked_;
+  SecretMasker log_masker_{Masking::values_and_shapes};
+  SecretMasker passing_masker_{Masking::values};
+  std::string undecorated_;  // the start of a line
+  bool has_reader_ = true;
+};
+
 }  // namespace
 
-void Channel::receive(std::string_view piece) {
+Step CommandRunner::run(const std::string& phase, os::Command command, const matrix::Settings& settings) {
+  command.timeout = settings.timeout;
+  command.silence_timeout = settings.silence_timeout;
+  command.separate_streams = style_.pass_stdout;
+  // Into a pipe Python writes in blocks, which would mistime its sections and make it seem silent.
+  command.environment.emplace("PYTHONUNBUFFERED", "1");
+
+  Markers markers(metric_names(settings.budget));
+  OutputFilter out(observer_, style_.pass_stdout ? os::Stream::out : os::Stream::err, style_, log_, markers);
+  OutputFilter err(observer_, os::Stream::err, style_, log_, markers);
+  const std::uint64_t earlier_kills = os::out_of_memory_kills();
+  Step step{.phase = phase, .program = command.arguments.front(), .started = now()};
+  step.outcome = os::run(command, [&](os::Stream stream, std::string_view piece) {
+    (stream == os::Stream::out ? out : err).receive(piece);
+  });
+  out.finish();
+  err.finish();
+  step.tail = log_.end_step();
+  if (step.outcome.ending == os::Ending::cancelled) throw Interrupted{step.outcome.code};
+
+  step.kernel_killed_for_memory = !step.outcome.succeeded() && os::out_of_memory_kills() > earlier_kills;
+  step.figures = {step.outcome.wall_time, step.outcome.cpu_time, step.outcome.peak_memory};
+  markers.finish(step.figures);
+  return step;
+}
+
+void OutputFilter::receive(std::string_view piece) {
   while (!piece.empty()) {
     const std::string_view part =
         piece.substr(0, std::ranges::find_if(piece, is_line_end) - piece.begin() + 1);
@@ -66,12 +134,12 @@ void Channel::receive(std::string_view piece) {
   if (!has_reader_) throw os::OutputClosed{};
 }
 
-void Channel::finish() {
+void OutputFilter::finish() {
   end_line();
   mask_and_show(true);
 }
 
-void Channel::end_line() {
+void OutputFilter::end_line() {
   markers_.read_line(line_);
   const auto secret = requested_mask(line_);
   if (secret) register_requested_mask(*secret);
@@ -88,11 +156,11 @@ void Channel::end_line() {
   taken_ = 0;
 }
 
-void Channel::take_rest_of_line() {
+void OutputFilter::take_rest_of_line() {
   unmasked_.append(line_, std::exchange(taken_, line_.size()));
 }
 
-void Channel::mask_and_show(bool is_last) {
+void OutputFilter::mask_and_show(bool is_last) {
   const auto mask = [&](SecretMasker& masker) {
     return is_last ? masker.finish(unmasked_) : masker.feed(unmasked_);
   };
@@ -104,7 +172,7 @@ void Channel::mask_and_show(bool is_last) {
   show(masked);
 }
 
-void Channel::decorate_and_show(std::string_view masked, bool is_last) {
+void OutputFilter::decorate_and_show(std::string_view masked, bool is_last) {
   undecorated_ += masked;
   const bool must_end = is_last || undecorated_.size() - (undecorated_.rfind('\n') + 1) > longest_line;
   if (must_end && !undecorated_.empty() && !undecorated_.ends_with('\n')) undecorated_ += '\n';
@@ -122,12 +190,45 @@ void Channel::decorate_and_show(std::string_view masked, bool is_last) {
   show(decorated);
 }
 
-void Channel::show(std::string_view text) {
+void OutputFilter::show(std::string_view text) {
   if (destination_ == os::Stream::err)
     return style_.passes_through ? observer_.pass_through(text) : observer_.relay(text);
   if (os::write_stream(os::Stream::out, text) || os::interruption() != 0) return;
   if (errno != EPIPE) throw os::system_error("write to", "standard output");
   has_reader_ = false;
+}
+
+void LogFile::append(std::string_view text) {
+  tail_ += text;
+  if (tail_.size() > 8 * tail_size) tail_.erase(0, tail_.size() - tail_size);
+  if (size_ < max_head_size) {
+    write(text);
+  } else {
+    left_out_ += text.size();
+  }
+}
+
+std::string LogFile::end_step() {
+  std::string tail = std::exchange(tail_, {});
+  tail.erase(0, tail.size() - std::min(tail.size(), tail_size));
+  const std::uint64_t restored = std::min<std::uint64_t>(left_out_, tail.size());
+  if (left_out_ > restored)
+    write(fmt::format("\n[{} of output left out]\n", format_size(left_out_ - restored)));
+  write(std::string_view(tail).substr(tail.size() - restored));
+  left_out_ = 0;
+  return tail;
+}
+
+void LogFile::write(std::string_view text) {
+  best_effort([&] {
+    if (!file_ && size_ == 0) {
+      os::make_directories(path_.parent_path());
+      os::remove_file(path_);
+      file_ = os::File::create(path_);
+    }
+    if (file_) file_->write_at(size_, bytes_of(text));
+  });
+  size_ += text.size();
 }
 
 }  // namespace tonnage::runner

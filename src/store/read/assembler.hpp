@@ -14,13 +14,13 @@
 namespace tonnage::store {
 
 // Safe to call from many threads.
-class Assembly {
+class FileAssembler {
   struct Run {
     std::size_t entry;
     std::uint64_t offset;
     Bytes bytes;
 
-    // Both in the file and in memory.
+    // Whether `next` directly follows this run, both in the file and in memory.
     [[nodiscard]] bool leads_to(const Run& next) const {
       return next.entry == entry && next.offset == offset + bytes.size() &&
              next.bytes.data() == bytes.data() + bytes.size();
@@ -29,17 +29,18 @@ class Assembly {
 
 public:
   // `files` are the indexes of the entries that are staged in `target`.
-  Assembly(const Contents& contents, const std::vector<std::size_t>& files, const Target& target,
-           const ProgressHandler& on_progress);
+  FileAssembler(const Contents& contents, const std::vector<std::size_t>& files, const Target& target,
+                const ProgressHandler& on_progress);
 
   // One thread's way to deliver chunks. It gathers them into batches, and fills one while the last is
   // written.
   class Writer {
   public:
-    explicit Writer(Assembly& assembly) : assembly_(assembly) {}
+    explicit Writer(FileAssembler& assembler) : assembler_(assembler) {}
     ~Writer();
 
-    // Memory for the next chunk to be delivered, where it needs no copy. Throws if a write has failed.
+    // A chunk that is decoded into this memory is written without a copy. Throws if an earlier write has
+    // failed.
     [[nodiscard]] MutableBytes room_for(std::size_t size);
 
     // `plain` must be known to have this digest, and be from room_for or outlive the writer. Returns how
@@ -53,7 +54,7 @@ public:
     void start_writing();
     void finish_writing();
 
-    Assembly& assembly_;
+    FileAssembler& assembler_;
     std::vector<Run> runs_;
     os::BufferPool::Buffer memory_;
     MutableBytes unused_;
@@ -80,7 +81,7 @@ private:
     std::atomic_flag delivered;
   };
 
-  void share_out(const Tree& tree, const std::vector<std::size_t>& files);
+  void assign_writer_threads(const Tree& tree, const std::vector<std::size_t>& files);
   static std::vector<Run> join_neighbours(std::vector<Run> runs);
   void write(const std::vector<Run>& runs);
 
@@ -90,11 +91,11 @@ private:
   std::atomic<std::uint64_t> missing_bytes_ = 0;
   std::unordered_map<chunk::Digest, Need, chunk::DigestHash> needs_;
   os::BufferPool buffers_{batch_size};
-  // The kernel lets one thread write to a file at a time, which can be what limits a pull. So a file's
-  // batches queue for one of these threads, and no time passes between them. A batch that spans files goes
-  // to the thread of its last.
-  std::deque<ThreadPool> scribes_;
-  std::vector<ThreadPool*> scribe_of_;  // by entry
+  // The kernel lets only one thread write to a file at a time, which can limit a pull. So each file's batches
+  // queue for one of these threads, which then never waits. A batch that spans files goes to its last file's
+  // thread.
+  std::deque<ThreadPool> writer_threads_;
+  std::vector<ThreadPool*> writer_thread_of_;  // by entry
 };
 
 }  // namespace tonnage::store

@@ -1,4 +1,4 @@
-#include "store/read/assembly.hpp"
+#include "store/read/assembler.hpp"
 
 #include <algorithm>
 
@@ -8,10 +8,10 @@
 
 namespace tonnage::store {
 
-Assembly::Assembly(const Contents& contents, const std::vector<std::size_t>& files, const Target& target,
-                   const ProgressHandler& on_progress)
+FileAssembler::FileAssembler(const Contents& contents, const std::vector<std::size_t>& files,
+                             const Target& target, const ProgressHandler& on_progress)
     : target_(target), on_progress_(on_progress), total_bytes_(contents.tree().total_size()) {
-  share_out(contents.tree(), files);
+  assign_writer_threads(contents.tree(), files);
   for (const std::size_t entry : files) {
     contents.for_each_piece(contents.tree().entries[entry], [&](const Piece& piece) {
       if (piece.is_zeros()) return;
@@ -28,19 +28,20 @@ Assembly::Assembly(const Contents& contents, const std::vector<std::size_t>& fil
   }
 }
 
-void Assembly::share_out(const Tree& tree, const std::vector<std::size_t>& files) {
+void FileAssembler::assign_writer_threads(const Tree& tree, const std::vector<std::size_t>& files) {
   std::vector<std::uint64_t> loads(std::min(os::core_count(), files.size()));
-  // Started here, since a thread takes its priority from the one that starts it.
-  while (scribes_.size() < loads.size()) scribes_.emplace_back(1).submit([] {}).get();
-  scribe_of_.resize(tree.entries.size());
+  // The threads start here, at normal priority, because each inherits the priority of the thread that starts
+  // it.
+  while (writer_threads_.size() < loads.size()) writer_threads_.emplace_back(1).submit([] {}).get();
+  writer_thread_of_.resize(tree.entries.size());
   for (const std::size_t entry : files) {
     const auto least = std::ranges::min_element(loads);
     *least += tree.entries[entry].size;
-    scribe_of_[entry] = &scribes_[least - loads.begin()];
+    writer_thread_of_[entry] = &writer_threads_[least - loads.begin()];
   }
 }
 
-std::vector<Assembly::Run> Assembly::join_neighbours(std::vector<Run> runs) {
+std::vector<FileAssembler::Run> FileAssembler::join_neighbours(std::vector<Run> runs) {
   std::ranges::sort(runs, {}, [](const Run& run) { return std::pair(run.entry, run.offset); });
   std::vector<Run> joined;
   for (const Run& run : runs) {
@@ -52,7 +53,7 @@ std::vector<Assembly::Run> Assembly::join_neighbours(std::vector<Run> runs) {
   return joined;
 }
 
-void Assembly::write(const std::vector<Run>& runs) {
+void FileAssembler::write(const std::vector<Run>& runs) {
   std::optional<os::File> file;
   std::uint64_t written = 0;
   for (std::size_t i = 0; i < runs.size(); ++i) {
@@ -65,53 +66,54 @@ void Assembly::write(const std::vector<Run>& runs) {
       throw error.within(quote(target_.final_path(entry).native()));
     }
     on_progress_(total_bytes_ - (missing_bytes_ -= bytes.size()), total_bytes_);
-    // What has arrived is kept for the next pull, but the repeats of one chunk may fill gigabytes.
+    // A normal batch is finished after a signal, so that the next pull can reuse it. The repeats of one chunk
+    // may fill gigabytes, and those are not.
     written += bytes.size();
     if (written > 4 * batch_size) os::check_interruption();
   }
 }
 
-Assembly::Writer::~Writer() {
+FileAssembler::Writer::~Writer() {
   if (writing_.valid()) writing_.wait();
 }
 
-MutableBytes Assembly::Writer::room_for(std::size_t size) {
+MutableBytes FileAssembler::Writer::room_for(std::size_t size) {
   if (unused_.size() < size) {
     start_writing();
-    memory_ = assembly_.buffers_.take();
+    memory_ = assembler_.buffers_.take();
     unused_ = {memory_.get(), batch_size};
   }
   return std::exchange(unused_, unused_.subspan(size)).first(size);
 }
 
-std::uint64_t Assembly::Writer::deliver(const chunk::Digest& digest, Bytes plain) {
-  const auto found = assembly_.needs_.find(digest);
-  if (found == assembly_.needs_.end()) return 0;
+std::uint64_t FileAssembler::Writer::deliver(const chunk::Digest& digest, Bytes plain) {
+  const auto found = assembler_.needs_.find(digest);
+  if (found == assembler_.needs_.end()) return 0;
   Need& need = found->second;
   if (need.size != plain.size() || need.delivered.test_and_set()) return 0;
   for (const auto [entry, offset] : need.destinations) runs_.push_back({entry, offset, plain});
   return plain.size() * need.destinations.size();
 }
 
-void Assembly::Writer::flush() {
+void FileAssembler::Writer::flush() {
   start_writing();
   finish_writing();
 }
 
-void Assembly::Writer::start_writing() {
+void FileAssembler::Writer::start_writing() {
   if (runs_.empty()) return;
   finish_writing();
-  ThreadPool& scribe = *assembly_.scribe_of_[runs_.back().entry];
+  ThreadPool& thread = *assembler_.writer_thread_of_[runs_.back().entry];
   unused_ = {};
-  writing_ = scribe.submit([&assembly = assembly_, runs = join_neighbours(std::exchange(runs_, {})),
-                            memory = std::move(memory_)] { assembly.write(runs); });
+  writing_ = thread.submit([&assembler = assembler_, runs = join_neighbours(std::exchange(runs_, {})),
+                            memory = std::move(memory_)] { assembler.write(runs); });
 }
 
-void Assembly::Writer::finish_writing() {
+void FileAssembler::Writer::finish_writing() {
   if (writing_.valid()) writing_.get();
 }
 
-void Assembly::download_missing(const ChunkReader& reader) {
+void FileAssembler::download_missing(const ChunkReader& reader) {
   std::vector<ChunkPlace> missing;
   for (const auto& [digest, need] : needs_) {
     if (!need.delivered.test()) missing.push_back(need.place);

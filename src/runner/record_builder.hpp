@@ -1,4 +1,4 @@
-// A record's life, the same for a cell and for a timed command: opened, filled in, announced, stored.
+// Fills in, announces and stores the record of a cell or of a timed command.
 #pragma once
 
 #include <functional>
@@ -10,10 +10,10 @@
 
 namespace tonnage::runner {
 
-class Recording {
+class RecordBuilder {
 public:
-  Recording(const Context& context, const std::string& name, const std::string& model = "",
-            const std::string& config = "");
+  RecordBuilder(const Context& context, const std::string& name, const std::string& model = "",
+                const std::string& config = "");
 
   [[nodiscard]] ledger::Record& record() { return record_; }
   [[nodiscard]] const ledger::Record& record() const { return record_; }

@@ -6,8 +6,8 @@
 
 namespace tonnage::report {
 
-struct Background {
-  static constexpr std::size_t most_samples = 30;
+struct StoreContext {
+  static constexpr std::size_t max_samples = 30;
 
   std::vector<ledger::Series> histories;      // for each cell: main's exports before it
   std::optional<std::uint64_t> stored_bytes;  // the packs of every scope that the reader can see
@@ -15,6 +15,6 @@ struct Background {
 };
 
 // A cell's history comes from the first of `stores` that has one.
-Background read_background(const Summary& summary, const std::vector<const store::Store*>& stores);
+StoreContext read_store_context(const Summary& summary, const std::vector<const store::Store*>& stores);
 
 }  // namespace tonnage::report

@@ -1,4 +1,4 @@
-#include "runner/recording.hpp"
+#include "runner/record_builder.hpp"
 
 #include "base/text.hpp"
 #include "ci/observer.hpp"
@@ -45,8 +45,8 @@ void announce_success(ci::Observer& observer, const ledger::Record& record) {
 
 }  // namespace
 
-Recording::Recording(const Context& context, const std::string& name, const std::string& model,
-                     const std::string& config)
+RecordBuilder::RecordBuilder(const Context& context, const std::string& name, const std::string& model,
+                             const std::string& config)
     : context_(context) {
   record_.name = name;
   record_.provenance = context.provenance;
@@ -57,12 +57,13 @@ Recording::Recording(const Context& context, const std::string& name, const std:
   record_.started = record_.provenance.time = now();
 }
 
-void Recording::add(const Step& step) {
+void RecordBuilder::add(const Step& step) {
   record_.phases.push_back({step.phase, step.started, step.figures.seconds});
   if (step.phase == "export") static_cast<ledger::Figures&>(record_) = step.figures;
 }
 
-void Recording::attempt_with_retries(int retries, const std::function<std::optional<Diagnosis>()>& attempt) {
+void RecordBuilder::attempt_with_retries(int retries,
+                                         const std::function<std::optional<Diagnosis>()>& attempt) {
   for (int retry = 0;; ++retry) {
     const std::optional<Diagnosis> diagnosis = attempt();
     if (!diagnosis) {
@@ -80,7 +81,7 @@ void Recording::attempt_with_retries(int retries, const std::function<std::optio
   }
 }
 
-void Recording::fail(const Diagnosis& diagnosis) {
+void RecordBuilder::fail(const Diagnosis& diagnosis) {
   record_.status = diagnosis.timed_out ? Status::timed_out : Status::failed;
   record_.failure = {diagnosis.cause, diagnosis.phase, diagnosis.message,
                      signature_of(diagnosis, record_.model, record_.config), diagnosis.evidence};
@@ -88,7 +89,7 @@ void Recording::fail(const Diagnosis& diagnosis) {
   hint_ = diagnosis.hint;
 }
 
-std::optional<ledger::Series> Recording::read_series(const store::Store& store) const {
+std::optional<ledger::Series> RecordBuilder::read_series(const store::Store& store) const {
   try {
     return ledger::read_series(store, record_.name, record_.runner);
   } catch (const Error& error) {
@@ -97,7 +98,7 @@ std::optional<ledger::Series> Recording::read_series(const store::Store& store) 
   }
 }
 
-void Recording::conclude(const std::string& how_to_repeat) {
+void RecordBuilder::conclude(const std::string& how_to_repeat) {
   ci::Observer& observer = context_.observer;
   mask_secrets_in(record_);
   if (record_.exported()) return announce_success(observer, record_);
@@ -108,7 +109,7 @@ void Recording::conclude(const std::string& how_to_repeat) {
   announce_failure(observer, record_, hint_ + separator + how_to_repeat, context_.failure_rules.prefix);
 }
 
-void Recording::save(const store::Store& store) {
+void RecordBuilder::save(const store::Store& store) {
   record_.finished = now();
   if (record_.failure) record_.failure->baseline = ledger::compare_with_main(store, record_);
   ledger::write_record(store, record_);
