@@ -6,9 +6,17 @@ add_subdirectory(fuzz)
 # The code under test is in the optimised libraries, and optimising the tests only slows their build.
 add_compile_options(-O0)
 
+# A store in memory, and the real commands over it.
+file(GLOB memory_sources CONFIGURE_DEPENDS memory/*.cpp)
+add_library(memory_store STATIC ${memory_sources})
+target_include_directories(memory_store PUBLIC .)
+target_compile_options(memory_store PRIVATE -O1)
+target_link_libraries(memory_store PUBLIC store_upkeep)
+
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE runner rapidcheck GTest::gmock_main)
+target_link_libraries(unit_tests PRIVATE memory_store runner rapidcheck GTest::gmock_main)
+add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 
 add_library(odd_machine MODULE preload/odd_machine.cpp)
 target_link_libraries(odd_machine PRIVATE project_options ${CMAKE_DL_LIBS})
@@ -26,4 +34,5 @@ target_compile_definitions(simulation PRIVATE RANDOM_HEX_SYMBOL="${random_hex}")
 # Here the test's own code is much of the work.
 target_compile_options(simulation PRIVATE -O1)
 target_link_options(simulation PRIVATE LINKER:--wrap=${random_hex})
-target_link_libraries(simulation PRIVATE store GTest::gtest_main)
+target_link_libraries(simulation PRIVATE memory_store GTest::gtest_main)
+add_test(NAME simulation COMMAND simulation --gtest_brief=1)

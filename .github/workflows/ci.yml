@@ -19,7 +19,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        command: [.ci/run, scripts/dev asan, scripts/dev tsan, scripts/dev demo]
+        command: [.ci/run, scripts/dev asan, scripts/dev tsan, scripts/dev demo, scripts/dev released]
     runs-on: ubuntu-latest
     timeout-minutes: 90
     container:
@@ -32,6 +32,7 @@ jobs:
       - run: git config --system safe.directory '*'
       - uses: actions/checkout@v6
         with:
+          fetch-depth: 0 # `scripts/dev released` builds an earlier commit
           persist-credentials: false
       - uses: mamba-org/setup-micromamba@v2
         with:

@@ -2,7 +2,7 @@
 
 #include <re2/re2.h>
 
-#include "backend/directory_backend.hpp"
+#include "backend/directory/directory_backend.hpp"
 #include "backend/s3/s3_backend.hpp"
 #include "base/error.hpp"
 #include "base/secrets.hpp"

@@ -1,5 +1,7 @@
 #include <set>
 
+#include <fmt/format.h>
+
 #include "base/text.hpp"
 #include "ci/console.hpp"
 #include "cli/command.hpp"

@@ -14,16 +14,16 @@ std::pair<std::string, std::string> split_reference(const store::Store& store, c
                                                     Purpose purpose) {
   const std::size_t at = text.rfind('@');
   if (at == std::string::npos || at == 0) return {text, ""};
-  const auto is_stored = [&](const std::string& name) {
-    return store::find_version(store, name, {}).has_run();
+  const auto is_stored = [&](const std::string& name, store::Search search = store::Search::everywhere) {
+    return store::find_version(store, name, {}, {}, search).has_run();
   };
   const std::string name = text.substr(0, at);
   const std::string reference = text.substr(at + 1);
   if (purpose == Purpose::look) return {name, reference};
+  if (is_stored(text, store::Search::heads_only)) return {text, ""};
   // With neither name stored, the whole text may be a cell whose export failed, and the error should say so.
-  const bool is_keyword = reference == "latest" || reference == "previous" ||
-                          reference.starts_with("digest:") || reference.starts_with("tag:");
-  if (is_stored(text) || (!is_keyword && !is_stored(name))) return {text, ""};
+  const bool is_keyword = reference == "latest" || reference == "previous" || contains(reference, ':');
+  if (!is_stored(name) && (!is_keyword || is_stored(text))) return {text, ""};
   return {name, reference};
 }
 

@@ -6,6 +6,7 @@
 
 #include "diagnose/diagnosis.hpp"
 #include "ledger/history.hpp"
+#include "runner/command_runner.hpp"
 #include "runner/context.hpp"
 
 namespace tonnage::runner {

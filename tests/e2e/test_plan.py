@@ -1,6 +1,7 @@
 """tonnage.yaml, `init` and `plan`."""
 
 import json
+import subprocess
 
 import pytest
 from support.projects import WRITES_A_FILE, statuses, write_config
@@ -29,6 +30,13 @@ def matrix(tmp_path):
 
 def names(plan):
     return [cell["name"] for cell in plan["cells"]]
+
+
+def test_git_ignores_what_an_initialised_project_stores(tonnage, tmp_path):
+    subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
+    tonnage("init")
+    tonnage("run")
+    assert subprocess.check_output(["git", "status", "--porcelain"], cwd=tmp_path) == b"?? tonnage.yaml\n"
 
 
 def test_init_writes_a_project_that_runs(tonnage):

@@ -1,4 +1,4 @@
-"""Spin searches every interleaving of the protocol's model: whole, and without each of its steps."""
+"""Spin searches every interleaving of the protocol's models: whole, and without each of its steps."""
 
 import re
 import shutil
@@ -8,11 +8,15 @@ import pytest
 from support.binary import REPOSITORY
 from support.programs import require_program
 
-MODEL = REPOSITORY / "tests/model/protocol.pml"
-STEPS = re.findall(r"^  (\w+)", re.search(r"mtype:step = \{(.*?)\}", MODEL.read_text(), re.S)[1], re.M)
+MODELS = {path.stem: path for path in sorted((REPOSITORY / "tests/model").glob("*.pml"))}
+STEPS = [
+    (name, step)
+    for name, path in MODELS.items()
+    for step in re.findall(r"^  (\w+)", re.search(r"mtype:step = \{(.*?)\}", path.read_text(), re.S)[1], re.M)
+]
 
 
-def search(directory, optimisation, **switches):
+def search(directory, model, optimisation, **switches):
     """Returns the verifier's report."""
     require_program("spin")
     for command in (
@@ -20,7 +24,7 @@ def search(directory, optimisation, **switches):
             "spin",
             *(f"-D{name}={value}" for name, value in switches.items()),
             "-a",
-            shutil.copy(MODEL, directory),
+            shutil.copy(MODELS[model], directory),
         ],
         ["cc", optimisation, "-w", "-DSAFETY", "-DNOFAIR", "-DMEMLIM=2048", "-o", "pan", "pan.c"],
         # Only assertions count: a process may wait for ever.
@@ -32,14 +36,16 @@ def search(directory, optimisation, **switches):
 
 
 @pytest.mark.parametrize("swaps_removed_keys", [0, 1])
-def test_the_whole_protocol_loses_nothing(tmp_path, swaps_removed_keys):
-    report = search(tmp_path, "-O2", SWAPS_REMOVED_KEYS=swaps_removed_keys)
+@pytest.mark.parametrize("model", MODELS)
+def test_the_whole_protocol_loses_nothing(tmp_path, model, swaps_removed_keys):
+    report = search(tmp_path, model, "-O2", SWAPS_REMOVED_KEYS=swaps_removed_keys)
     assert "errors: 0" in report, report
     assert not re.search("Search not completed|max search depth too small", report), report
     print(re.search(r"\d+ states, stored", report)[0])
 
 
-@pytest.mark.parametrize("step", STEPS)
-def test_every_step_is_needed(tmp_path, step):
-    report = search(tmp_path, "-O0", DROPPED=step, SWAPS_REMOVED_KEYS=int(step.endswith("tombstones")))
+@pytest.mark.parametrize(("model", "step"), STEPS)
+def test_every_step_is_needed(tmp_path, model, step):
+    is_for_removed_keys = step.endswith(("tombstones", "after_removal"))
+    report = search(tmp_path, model, "-O0", DROPPED=step, SWAPS_REMOVED_KEYS=int(is_for_removed_keys))
     assert "assertion violated" in report, report

@@ -1,6 +1,7 @@
 """Pulling into a directory that already holds something."""
 
 import resource
+import subprocess
 
 import pytest
 from support.data import MIB, digest, flip_byte, snapshot, weights, write
@@ -84,12 +85,11 @@ def test_a_write_that_fails_leaves_the_target_as_it_was(tonnage, tmp_path):
 def test_a_volume_that_is_too_small_is_refused_at_once(tonnage, tmp_path):
     tonnage("push", "m", write(tmp_path / "w", OLD))
     (tmp_path / "small").mkdir()
-    script = (
-        'mount -t tmpfs -o size=2m none small || exit 77; "$0" pull m small/out; echo "exit $?"; ls -A small'
-    )
-    result = tonnage("time", "t", "--", "unshare", "-rm", "sh", "-c", script, tonnage.program, code=None)
-    if result.returncode != 0:
+    mount = "mount -t tmpfs -o size=2m none small"
+    if subprocess.run(["unshare", "-rm", "sh", "-c", mount], cwd=tmp_path).returncode != 0:
         pytest.skip("this user cannot mount a small volume")
+    script = f'{mount}; "$0" pull m small/out; echo "exit $?"; ls -A small'
+    result = tonnage("time", "t", "--", "unshare", "-rm", "sh", "-c", script, tonnage.program)
     assert "no space left for 'small/out'" in result.stderr
     assert result.stdout == "exit 1\n"
 

@@ -11,7 +11,7 @@ if(TONNAGE_SANITIZE MATCHES "fuzzer")
   set(log_readers diagnose/diagnosis diagnose/log_lines diagnose/signature runner/markers)
   list(TRANSFORM log_readers REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0.cpp")
   add_library(log_readers STATIC ${log_readers})
-  target_link_libraries(log_readers PUBLIC matrix)
+  target_link_libraries(log_readers PUBLIC matrix store_format)
 
   # Reporting each comparison of a loop over data would take half the time, and teach the fuzzer nothing.
   file(GLOB_RECURSE kernels "${PROJECT_SOURCE_DIR}/src/*_simd.cpp")
@@ -30,10 +30,10 @@ else()
 endif()
 
 add_fuzz_target(codec chunk codec)
-add_fuzz_target(store store)
+add_fuzz_target(store ledger store_upkeep)
 add_fuzz_target(text ci log_readers)
 add_fuzz_target(s3 backend)
-add_fuzz_target(lines ci store)
+add_fuzz_target(lines ci store_upkeep)
 add_fuzz_target(formats formats)
 
 if(TARGET fuzz_codec)

@@ -38,7 +38,7 @@ private:
   std::string object_;
 };
 
-inline constexpr const char* valid_marker = R"({"format_version":1})";
+inline constexpr const char* valid_marker = R"({"format_version":2,"heads":true})";
 
 inline store::Store store_holding(const std::string& marker, const std::string& object) {
   return {std::make_shared<OneObjectBackend>(marker, object), "the input", std::string(store::main_scope)};

@@ -1,4 +1,4 @@
-// The protocol of docs/store-format.md, as store/commit.cpp and store/gc/ carry it out.
+// The protocol of docs/store-format.md, as store/protocol/ and store/upkeep/ carry it out.
 // tests/e2e/test_protocol_model.py verifies it whole, and then without each of its steps.
 //
 // What keeps it small:

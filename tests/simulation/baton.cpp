@@ -2,7 +2,7 @@
 
 #include <thread>
 
-namespace tonnage::simulation {
+namespace tonnage::test {
 
 void Baton::run(std::size_t count, const std::function<void(std::size_t)>& act) {
   turns_.resize(count);
@@ -41,4 +41,4 @@ void Baton::await_turn(std::size_t actor, std::unique_lock<std::mutex>& lock) {
   turns_[actor].wait(lock, [&] { return holder_ == actor; });
 }
 
-}  // namespace tonnage::simulation
+}  // namespace tonnage::test

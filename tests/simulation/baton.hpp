@@ -9,7 +9,7 @@
 
 #include "dice.hpp"
 
-namespace tonnage::simulation {
+namespace tonnage::test {
 
 class Baton {
 public:
@@ -32,4 +32,4 @@ private:
   std::size_t holder_ = 0;
 };
 
-}  // namespace tonnage::simulation
+}  // namespace tonnage::test

@@ -2,7 +2,7 @@
 
 #include <string>
 
-namespace tonnage::simulation {
+namespace tonnage::test {
 namespace {
 
 Dice name_dice(0);
@@ -22,4 +22,4 @@ std::string seeded_hex(std::size_t byte_count) {
   return digits;
 }
 
-}  // namespace tonnage::simulation
+}  // namespace tonnage::test

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <random>
 
-namespace tonnage::simulation {
+namespace tonnage::test {
 
 // The standard distributions differ between libraries, so this uses none.
 class Dice {
@@ -26,4 +26,4 @@ private:
 // Restarts the sequence that stands in for random_hex(): names decide the order of listings.
 void seed_names(std::uint64_t seed);
 
-}  // namespace tonnage::simulation
+}  // namespace tonnage::test

@@ -1,26 +1,13 @@
 // Races too narrow for a quick run of random schedules to meet, each staged exactly.
 #include <gtest/gtest.h>
 
-#include "commands.hpp"
+#include "memory/commands.hpp"
 
-namespace tonnage::simulation {
+namespace tonnage::test {
 namespace {
 
 const Version older{.scope = "main", .name = "a", .run = 1, .files = 0b01};
 const Version newer{.scope = "main", .name = "a", .run = 2, .files = 0b10};
-
-// Runs `interruption` just before the nth request with that verb and a key that starts so.
-Network before(int nth, Verb verb, const std::string& prefix, const std::function<void()>& interruption) {
-  return [=, seen = std::make_shared<int>(0)](const Request& request) {
-    if (request.verb == verb && request.key.starts_with(prefix) && ++*seen == nth) interruption();
-    return Fate::answered;
-  };
-}
-
-std::size_t count_keys(const Bucket& bucket, const std::string& prefix) {
-  return std::ranges::count_if(bucket.objects,
-                               [&](const auto& entry) { return entry.first.starts_with(prefix); });
-}
 
 TEST(Races, ATombstoneIsNotAsOldAsTheRootThatWasListedInItsPlace) {
   Bucket bucket{.swaps_removed_keys = true};
@@ -35,7 +22,7 @@ TEST(Races, ATombstoneIsNotAsOldAsTheRootThatWasListedInItsPlace) {
 
   bucket.age_by(std::chrono::days(8));
   Client(bucket).collect();
-  EXPECT_EQ(count_keys(bucket, "main/roots/"), 1);
+  EXPECT_EQ(bucket.count("main/roots/"), 1);
 }
 
 TEST(Races, AnEmptiedListIsNotAsOldAsTheProposalThatWasListedInItsPlace) {
@@ -47,11 +34,11 @@ TEST(Races, AnEmptiedListIsNotAsOldAsTheProposalThatWasListedInItsPlace) {
   bucket.age_by(std::chrono::days(30));
 
   Client(bucket, before(1, Verb::get, "gc/", [&] { Client(bucket).collect(); })).collect();
-  EXPECT_EQ(count_keys(bucket, "gc/"), 1);
+  EXPECT_EQ(bucket.count("gc/"), 1);
 
   bucket.age_by(std::chrono::days(8));
   Client(bucket).collect();
-  EXPECT_EQ(count_keys(bucket, "gc/"), 0);
+  EXPECT_EQ(bucket.count("gc/"), 0);
 }
 
 TEST(Races, ForgetSparesAVersionThatBecomesMainsOnlyOneMeanwhile) {
@@ -83,10 +70,10 @@ TEST(Races, AVersionThatIsForgottenDuringARewriteLeavesNoCopy) {
   const Key tombstone = std::next(bucket.objects.lower_bound("main/roots/"))->first;
   const Key copy = bucket.objects.lower_bound("main/packs/")->first;
   const store::Root root = store::parse_root("main", tombstone, {bucket.objects.at(tombstone).contents});
-  EXPECT_EQ(count_keys(bucket, "main/packs/"), 1);
+  EXPECT_EQ(bucket.count("main/packs/"), 1);
   EXPECT_EQ(std::ranges::count(root.tree.packs, copy, &store::PackRef::key), 1);
   EXPECT_EQ(Client(bucket).pull(latest), Pulled::whole);
 }
 
 }  // namespace
-}  // namespace tonnage::simulation
+}  // namespace tonnage::test

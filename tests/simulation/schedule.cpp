@@ -3,16 +3,16 @@
 #include <array>
 
 #include "baton.hpp"
-#include "commands.hpp"
+#include "memory/commands.hpp"
 
-namespace tonnage::simulation {
+namespace tonnage::test {
 namespace {
 
 // What the store's users know of a version.
 struct Promise {
   Version version;
   bool acknowledged = false;
-  bool pinned = false;
+  bool pinned = false;     // or tagged
   bool forgotten = false;  // or an attempt was made
   bool reported_gone = false;
 };
@@ -42,6 +42,10 @@ public:
     cast_actors();
     baton_.run(actors_.size(), [this](std::size_t i) { perform(actors_[i]); });
     while (!bucket_.late_writes.empty()) bucket_.deliver_late_write(0);
+    for (Promise& promise : promises_) {
+      Actor reader{.subject = &promise};
+      attempt("a read before the last collection", [&] { find_latest(reader, Client(bucket_)); });
+    }
     // Whatever the dead left behind must be harmless when it is finished, too.
     attempt("the last collection", [&] { Client(bucket_).collect(); });
     for (const Promise& promise : promises_)
@@ -73,6 +77,8 @@ private:
       Client(bucket_).push(promise.version);
       promise.acknowledged = true;
     }
+    // A third of the stores have format 1, and are migrated while everyone is at work.
+    if (dice_.per_mille(333)) make_format_1(bucket_);
     // Older than any tombstone has to live.
     bucket_.age_by(std::chrono::days(30));
   }
@@ -87,6 +93,8 @@ private:
     for (std::size_t left = 2 + dice_.below(2); left > 0; --left) cast("gc", &Schedule::collect, nullptr);
     cast("forget", &Schedule::forget, &dice_.pick(promises_));
     cast("pin", &Schedule::pin, &dice_.pick(promises_));
+    cast("tag", &Schedule::tag, &dice_.pick(promises_));
+    cast("latest", &Schedule::find_latest, &dice_.pick(promises_));
   }
 
   void push(Actor& actor, const Client& client) {
@@ -113,7 +121,31 @@ private:
     client.forget(actor.subject->version);
   }
 
-  void pin(Actor& actor, const Client& client) { actor.subject->pinned = client.pin(actor.subject->version); }
+  void pin(Actor& actor, const Client& client) {
+    if (client.pin(actor.subject->version)) actor.subject->pinned = true;
+  }
+
+  void tag(Actor& actor, const Client& client) {
+    const Version& version = actor.subject->version;
+    if (client.open().format() != store::format_version || !client.tag(version, "v1")) return;
+    actor.subject->pinned = true;
+    require(client.tagged_run(version.scope, version.name, "v1") == version.run,
+            "the tag names another version");
+    outcome_.events.insert(Event::tag);
+  }
+
+  // Main's newest version is never removed, so no read may give one older than a push that has been
+  // acknowledged.
+  void find_latest(Actor& actor, const Client& client) {
+    const std::string& name = actor.subject->version.name;
+    unsigned acknowledged = 0;
+    for (const Promise& promise : promises_) {
+      if (promise.acknowledged && promise.version.scope == "main" && promise.version.name == name)
+        acknowledged = promise.version.run;
+    }
+    require(client.newest_good_run("main", name) >= acknowledged,
+            "it found an older version than main's latest");
+  }
 
   void perform(Actor& actor) {
     const Client client(bucket_, [&](const Request& request) { return carry(actor, request); });
@@ -199,4 +231,4 @@ Outcome run_schedule(std::uint64_t seed) {
   return Schedule(seed).run();
 }
 
-}  // namespace tonnage::simulation
+}  // namespace tonnage::test

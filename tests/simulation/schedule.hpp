@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-namespace tonnage::simulation {
+namespace tonnage::test {
 
-enum class Event { crash, lost_reply, late_write, expiry, rewrite, second_commit, pull_followed_move };
+enum class Event { crash, lost_reply, late_write, expiry, rewrite, second_commit, tag, pull_followed_move };
 
 struct Outcome {
   std::vector<std::string> violations;
@@ -20,4 +20,4 @@ struct Outcome {
 // With an odd seed, the store is one on which a swap of a removed key succeeds.
 Outcome run_schedule(std::uint64_t seed);
 
-}  // namespace tonnage::simulation
+}  // namespace tonnage::test

@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-namespace tonnage::simulation {
+namespace tonnage::test {
 namespace {
 
 std::uint64_t setting(const char* variable, std::uint64_t fallback) {
@@ -34,6 +34,7 @@ TEST(Schedules, LoseNothing) {
            {Event::late_write, "a late write"},
            {Event::expiry, "an expired version"},
            {Event::rewrite, "a rewritten pack"},
+           {Event::tag, "a tagged version"},
            {Event::second_commit, "a push that needed another root"},
            {Event::pull_followed_move, "a pull that missed a pack and followed the move"},
        }) {
@@ -43,4 +44,4 @@ TEST(Schedules, LoseNothing) {
 }
 
 }  // namespace
-}  // namespace tonnage::simulation
+}  // namespace tonnage::test

@@ -37,6 +37,12 @@ TEST(Units, ATimestampReadsBack) {
   EXPECT_EQ(parse_timestamp(format_timestamp(time)), time);
 }
 
+TEST(Text, AHintListsAllTheChoicesThatFitInAFewLines) {
+  EXPECT_EQ(list_choices(std::vector<std::string>(50, "abcdef")).size(), 50 * 8 - 2);
+  EXPECT_THAT(list_choices(std::vector<std::string>(53, "abcdef")), testing::EndsWith("abcdef and 3 more"));
+  EXPECT_EQ(list_choices({std::string(500, 'a'), "b"}), std::string(500, 'a') + " and 1 more");
+}
+
 TEST(Text, PrintableKeepsUtf8AndSpellsOutTheRest) {
   EXPECT_EQ(printable("é 模型"), "é 模型");
   EXPECT_EQ(printable("a\n\x1b\xff\xc0\x80\xc2\x9b"), R"(a\x0a\x1b\xff\xc0\x80\xc2\x9b)");

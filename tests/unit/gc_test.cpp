@@ -1,6 +1,6 @@
 #include <deque>
 
-#include "../fuzz/one_object_backend.hpp"
+#include "memory/commands.hpp"
 #include "store/format/document.hpp"
 #include "store/upkeep/leftovers.hpp"
 #include "store/upkeep/rewrite_plan.hpp"
@@ -72,7 +72,8 @@ TEST(Collector, KeepsTheFirstUsedCopyThatAScopeMayRead) {
 TEST(Collector, FollowsAHintOnlyToAKeyThatARootCouldHave) {
   const auto follow = [](const std::string& name, const std::string& id) {
     const std::string hint = store::encode_document({{"name", name}, {"root", id}});
-    return gc::read_root_pointer(fuzz::store_holding(fuzz::valid_marker, hint), {{}, {.scope = "pr-1"}});
+    Bucket bucket{.objects = {{"hint", {hint}}}};
+    return gc::read_root_pointer(Client(bucket).open(), {{"hint"}, {.scope = "pr-1"}});
   };
   const std::string id = store::make_root_id({});
   EXPECT_EQ(follow("m", id), "untrusted/pr-1/roots/m/" + id);

@@ -89,17 +89,20 @@ void RewritePlan::choose_packs_to_rewrite(const std::set<Key>& forgotten,
                                           const std::set<std::string>& frozen_scopes) {
   std::uint64_t total = 0;
   std::uint64_t waste = 0;
-  for (const PackUse* pack : in_order_) {
+  // The waste in packs that have to stay is no reason to rewrite the others.
+  std::vector<PackUse*> by_waste = in_order_;
+  std::erase_if(by_waste, [&](const PackUse* pack) {
+    return frozen_scopes.contains(pack->ref.scope) || immovable_.contains(pack->ref.key());
+  });
+  for (const PackUse* pack : by_waste) {
     total += pack->ref.size;
     waste += pack->ref.size - pack_footer_size - pack->needed_bytes;
   }
   const bool is_wasteful = 100 * waste > max_waste_percent * total;
-  std::vector<PackUse*> by_waste = in_order_;
   std::ranges::stable_sort(by_waste, {}, [](const PackUse* pack) {
     return share_of(*pack, pack->needed_bytes + pack_footer_size);
   });
   for (PackUse* pack : by_waste) {
-    if (frozen_scopes.contains(pack->ref.scope) || immovable_.contains(pack->ref.key())) continue;
     const bool holds_forgotten = forgotten.contains(pack->ref.key()) && !is_wholly_used(pack->ref.key());
     const bool is_worth_it = is_wasteful && 100 * waste > target_waste_percent * total;
     pack->is_rewritten = pack->damaged ? pack->needed_bytes == 0 : holds_forgotten || is_worth_it;

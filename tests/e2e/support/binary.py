@@ -29,7 +29,7 @@ def clean_environment(home):
 class Tonnage:
     cwd: Path
     env: dict = field(default_factory=dict)
-    program = BUILD / "tonnage"
+    program: Path = BUILD / "tonnage"
 
     def with_env(self, **variables):
         """A copy with these variables set, or removed where the value is None."""

@@ -1,9 +1,10 @@
-#include "bucket.hpp"
+#include "memory/bucket.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 #include <thread>
 
-namespace tonnage::simulation {
+namespace tonnage::test {
 namespace {
 
 using backend::ObjectInfo;
@@ -59,7 +60,8 @@ public:
     const std::string contents(text_of(bytes));
     const Written written = write({Verb::put_if, key}, [&bucket = bucket_, key, contents, expected] {
       const auto current = find_in(bucket.objects, key);
-      const bool holds = current ? current->version == expected : !expected || bucket.swaps_removed_keys;
+      const bool holds = bucket.ignores_conditions ||
+                         (current ? current->version == expected : !expected || bucket.swaps_removed_keys);
       if (holds) bucket.objects[key] = {contents, now()};
       return holds;
     });
@@ -131,6 +133,10 @@ private:
 
 }  // namespace
 
+std::size_t Bucket::count(const std::string& prefix) const {
+  return std::ranges::count_if(objects, [&](const auto& entry) { return entry.first.starts_with(prefix); });
+}
+
 void Bucket::age_by(std::chrono::days span) {
   for (auto& [key, object] : objects) object.modified -= span;
 }
@@ -144,4 +150,4 @@ std::shared_ptr<backend::Backend> connect(Bucket& bucket, Network network) {
   return std::make_shared<Connection>(bucket, std::move(network));
 }
 
-}  // namespace tonnage::simulation
+}  // namespace tonnage::test

@@ -1,4 +1,4 @@
-#include "backend/directory_backend.hpp"
+#include "backend/directory/directory_backend.hpp"
 
 #include <optional>
 

@@ -1,17 +1,18 @@
-#include "commands.hpp"
+#include "memory/commands.hpp"
 
 #include <fstream>
+#include <random>
 
 #include <unistd.h>
 
-#include "dice.hpp"
 #include "store/protocol/catalog.hpp"
 #include "store/protocol/heads.hpp"
+#include "store/protocol/tags.hpp"
 #include "store/protocol/versions.hpp"
 #include "store/read/pull.hpp"
 #include "store/write/push.hpp"
 
-namespace tonnage::simulation {
+namespace tonnage::test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -21,9 +22,9 @@ using Files = std::map<std::string, std::string>;
 // Each is one chunk, and large enough beside a pack's table to count as waste.
 Files files_of(const Version& version) {
   static const std::vector<std::string> all = [] {
-    Dice dice(0);
+    std::mt19937_64 random(0);
     std::vector<std::string> contents(file_count, std::string(300, '\0'));
-    for (std::string& file : contents) std::ranges::generate(file, [&] { return dice.below(256); });
+    for (std::string& file : contents) std::ranges::generate(file, [&] { return random() % 256; });
     return contents;
   }();
   Files files;
@@ -68,6 +69,10 @@ os::Path source_of(const Version& version) {
 
 void ignore_progress(std::uint64_t /*done*/, std::uint64_t /*total*/) {}
 
+unsigned run_of(const store::FoundVersion& found) {
+  return found.version ? std::stoul(found.version->header.provenance.run) : 0;
+}
+
 // Calls `use` on the version's root. Returns false if the version is gone, or goes meanwhile.
 bool with_root(const store::Store& store, const Version& version,
                const std::function<void(store::Root)>& use) {
@@ -83,18 +88,50 @@ bool with_root(const store::Store& store, const Version& version,
 
 }  // namespace
 
+Network before(int nth, Verb verb, const std::string& prefix, const std::function<void()>& interruption) {
+  return [=, seen = std::make_shared<int>(0)](const Request& request) {
+    if (request.verb == verb && request.key.starts_with(prefix) && ++*seen == nth) interruption();
+    return Fate::answered;
+  };
+}
+
+void make_format_1(Bucket& bucket) {
+  bucket.objects["tonnage.json"].contents = "{\"format_version\":1}\n";
+  std::erase_if(bucket.objects, [](const auto& entry) {
+    return store::keys::is_of(store::Kind::head, entry.first) ||
+           store::keys::is_of(store::Kind::digest, entry.first);
+  });
+}
+
 Fate faultless(const Request& /*request*/) {
   return Fate::answered;
 }
 
-void Client::push(const Version& version) const {
+store::Pushed Client::push(const Version& version) const {
   const store::Provenance provenance{.run = std::to_string(version.run),
                                      .run_began = Timestamp(std::chrono::seconds(version.run)),
                                      .time = now()};
   store::Store store = open(version.scope);
   store::prepare_for_writing(store);
-  store::push(store, {.name = version.name, .provenance = provenance}, store::list_source(source_of(version)),
-              ignore_progress);
+  return store::push(
+      store,
+      {.name = version.name, .provenance = provenance, .failed_budget = version.is_good ? "" : "too large"},
+      store::list_source(source_of(version)), ignore_progress);
+}
+
+unsigned Client::newest_good_run(const std::string& scope, const std::string& name) const {
+  return run_of(store::find_version(open(scope), name, {.only_good = true}, {scope}));
+}
+
+bool Client::tag(const Version& version, const std::string& tag, bool may_move) const {
+  const store::Store store = open(version.scope);
+  return with_root(store, version, [&](const store::Root& root) {
+    store::set_tag(store, {version.name, tag}, {{root.address, root.header}}, may_move);
+  });
+}
+
+unsigned Client::tagged_run(const std::string& scope, const std::string& name, const std::string& tag) const {
+  return run_of(store::find_by_tag(open(scope), {name, tag}, {scope}));
 }
 
 Pulled Client::pull(const Version& version) const {
@@ -129,4 +166,4 @@ store::Store Client::open(const std::string& scope) const {
   return {connect(bucket_, network_), "memory", scope};
 }
 
-}  // namespace tonnage::simulation
+}  // namespace tonnage::test

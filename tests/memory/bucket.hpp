@@ -6,7 +6,7 @@
 
 #include "backend/backend.hpp"
 
-namespace tonnage::simulation {
+namespace tonnage::test {
 
 using backend::Key;
 
@@ -18,9 +18,11 @@ struct Bucket {
   };
 
   bool swaps_removed_keys = false;
+  bool ignores_conditions = false;
   std::map<Key, Object> objects;
   std::vector<std::function<void()>> late_writes;  // sent, and still on their way
 
+  [[nodiscard]] std::size_t count(const std::string& prefix) const;
   void age_by(std::chrono::days span);
   void deliver_late_write(std::size_t index);
 };
@@ -52,4 +54,4 @@ struct Crashed {};
 // Listings come two keys to a request, so they are not atomic.
 std::shared_ptr<backend::Backend> connect(Bucket& bucket, Network network);
 
-}  // namespace tonnage::simulation
+}  // namespace tonnage::test

@@ -1,0 +1,98 @@
+"""Tags and digests, and lookups that need no listing."""
+
+import pytest
+from support.data import write
+from support.mock import s3_error
+
+
+def push_runs(tonnage, *runs):
+    """Returns each version's digest. The one file holds its run."""
+    return [tonnage.json("push", "m", write(tonnage.cwd / "w", run), "--run", run)["digest"] for run in runs]
+
+
+def pulled(tonnage, reference, *options):
+    tonnage("pull", reference, "out", *options)
+    return (tonnage.cwd / "out/w").read_text()
+
+
+def test_a_name_a_run_a_tag_and_a_digest_are_pulled_without_a_listing(gateway):
+    tonnage = gateway.tonnage.with_env(TONNAGE_SCOPE="main")
+    digests = push_runs(tonnage, "1", "2", "3", "4")
+    tonnage("tag", "m@1", "v1.0")
+    gateway.intercept(
+        lambda request: s3_error(403, "AccessDenied") if "list-type" in request.target else None
+    )
+    references = ["m", "m@latest", "m@previous", "m@2", "m@v1.0", "m@tag:v1.0", f"m@digest:{digests[1][:12]}"]
+    for reference, run in zip(references, "4432112", strict=True):
+        assert pulled(tonnage, reference) == run
+    assert {request.method for request in gateway.requests} == {"GET"}
+    assert not any("list-type" in request.target for request in gateway.requests)
+
+
+def test_a_tag_protects_its_version_until_it_is_removed(anywhere):
+    push_runs(anywhere, "1", "2", "3")
+    anywhere("tag", "m@1", "v1")
+    anywhere("tag", "m@1", "v1")
+    assert "because it is tagged" in anywhere("forget", "m", "--run", "1").stderr
+    assert [version["run"] for version in anywhere.json("gc", "--keep-last", 1)["expired"]] == ["2"]
+    assert anywhere.json("pull", "m@v1", "out", "--run", "3")["tags"] == ["v1"]
+    assert "tag v1" in anywhere("list", "--all").stdout
+
+    anywhere("untag", "m", "v1")
+    anywhere("untag", "m", "v1", code=4)
+    assert "has no tag 'v1'" in anywhere("pull", "m@tag:v1", "out", code=4).stderr
+    assert [version["run"] for version in anywhere.json("gc", "--keep-last", 1)["expired"]] == ["1"]
+
+
+def test_a_tag_moves_only_by_force(tonnage):
+    push_runs(tonnage, "1", "2")
+    tonnage("tag", "m@1", "stable")
+    assert "pass --force" in tonnage("tag", "m", "stable", code=1).stderr
+    assert pulled(tonnage, "m@stable") == "1"
+    tonnage("tag", "m", "stable", "--force")
+    assert pulled(tonnage, "m@stable") == "2"
+    assert [version["tags"] for version in tonnage.json("list", "--all")["artifacts"]] == [["stable"], []]
+
+
+def test_a_word_that_is_a_run_and_a_tag_is_refused(tonnage):
+    push_runs(tonnage, "1", "2")
+    tonnage("tag", "m@1", "2")
+    assert "write m@run:2 or m@tag:2" in tonnage("pull", "m@2", "out", code=2).stderr
+    assert (pulled(tonnage, "m@run:2"), pulled(tonnage, "m@tag:2")) == ("2", "1")
+
+
+def test_mains_tag_wins_and_a_local_one_is_its_authors_alone(tonnage):
+    mine, theirs = (tonnage.with_env(TONNAGE_SCOPE="local", TONNAGE_AUTHOR=name) for name in "ab")
+    push_runs(tonnage, "1")
+    assert "pass --scope main" in mine("tag", "m@1", "v1", code=2).stderr
+    push_runs(mine, "2")
+    assert "for a alone" in mine("tag", "m@2", "v1").stderr
+    assert pulled(mine, "m@v1") == "2"
+    theirs("pull", "m@v1", "out", code=4)
+    theirs("untag", "m", "v1", code=4)
+    tonnage("tag", "m@1", "v1")
+    assert pulled(mine, "m@v1") == "1"
+    assert "main has a tag" in mine("tag", "m@2", "v1", code=1).stderr
+
+
+def test_a_damaged_tag_is_reported_and_can_be_set_again(tonnage, tmp_path):
+    push_runs(tonnage, "1")
+    tonnage("tag", "m", "v1")
+    write(tmp_path / ".tonnage/main/tags/m/v1", "junk")
+    assert "main/tags/m/v1 is damaged" in tonnage("pull", "m@v1", "out", code=6).stderr
+    tonnage("tag", "m", "v1", "--force")
+    assert pulled(tonnage, "m@v1") == "1"
+
+
+@pytest.mark.parametrize("tag", ["latest", "previous", "a@b", "digest:00", "a b", "", "x" * 65])
+def test_a_tag_that_no_reference_could_name_is_refused(tonnage, tag):
+    push_runs(tonnage, "1")
+    assert "cannot be a tag" in tonnage("tag", "m", tag, code=2).stderr
+
+
+def test_a_digest_never_falls_back_to_another_version(tonnage):
+    first, _ = push_runs(tonnage, "1", "2")
+    assert pulled(tonnage, f"m@digest:{first.upper()}", "--run", "2") == "1"
+    assert "12 or more" in tonnage("pull", f"m@digest:{first[:11]}", "out", code=2).stderr
+    tonnage("forget", "m", "--run", "1")
+    assert "has the digest" in tonnage("pull", f"m@digest:{first}", "out", code=4).stderr
