@@ -14,12 +14,6 @@ if [[ $arch != "$(uname -m)" ]]; then
   run_binary=("qemu-$arch-static" "$binary")
 fi
 
-# The linker warns of dlopen and getaddrinfo, which self_contained.cpp keeps from loading anything.
-build_binary() {
-  "${static_cmake[@]}" --preset release -B "$work/tonnage" -DTONNAGE_TESTS=OFF >/dev/null
-  cmake --build "$work/tonnage" --target tonnage
-}
-
 # It needs no C library, so it suits the distributions on glibc and on musl alike.
 build_wheel() {
   local settings
@@ -61,8 +55,7 @@ FIELDS
 }
 
 export SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git log -1 --format=%ct 2>/dev/null || date +%s)}
-packaging/sysroot.sh "$arch"
-build_binary
+packaging/binary.sh "$arch"
 install -D "$binary" "dist/tonnage-linux-$arch"
 install -m 644 "$notices" "dist/NOTICES-$arch.txt"
 build_wheel

@@ -58,8 +58,8 @@ add_binary_package() {
   note_library "$(dpkg-deb --show --showformat="$source_field" "$1"_*.deb)" "$docs/copyright"
 }
 
-# build_source_package NAME CMAKE_OPTION...
-build_source_package() {
+# configure_source_package NAME CMAKE_OPTION...
+configure_source_package() {
   local name=$1 version
   shift
   echo "building $name for $arch" >&2
@@ -71,8 +71,24 @@ build_source_package() {
     -DCMAKE_{C,CXX}_FLAGS_MINSIZEREL="-O2 -DNDEBUG -D_FORTIFY_SOURCE=2 -fstack-protector-strong" \
     -DCMAKE_INSTALL_PREFIX=/usr -DCMAKE_INSTALL_LIBDIR="lib/$arch-linux-gnu" \
     -DBUILD_SHARED_LIBS=OFF -DBUILD_TESTING=OFF --no-warn-unused-cli "$@" >/dev/null
-  cmake --build "$name/build" -- --quiet
-  DESTDIR=$sysroot cmake --install "$name/build" >/dev/null
+}
+
+build_source_package() {
+  configure_source_package "$@"
+  cmake --build "$1/build" -- --quiet
+  DESTDIR=$sysroot cmake --install "$1/build" >/dev/null
+}
+
+# Debian's own libarchive.a needs a second crypto library, and one for each compressor that zips do not use.
+# Its install step would need the shared library too, which cannot be linked from this sysroot.
+build_libarchive() {
+  local libraries=$sysroot/usr/lib/$arch-linux-gnu
+  configure_source_package libarchive -DENABLE_{ACL,BZip2,CAT,CPIO,EXPAT,ICONV,LIBB2,LIBXML2,LZ4,LZMA}=OFF \
+    -DENABLE_{NETTLE,PCREPOSIX,TAR,TEST,WERROR,XATTR,ZSTD}=OFF
+  cmake --build libarchive/build --target archive_static -- --quiet
+  cp libarchive/build/libarchive/libarchive.a "$libraries"
+  cp libarchive/build/build/pkgconfig/libarchive.pc "$libraries/pkgconfig"
+  cp libarchive/libarchive/archive{,_entry}.h "$sysroot/usr/include"
 }
 
 # Debian's copyright files leave out the licences that many packages share, and give their paths.
@@ -104,8 +120,6 @@ build_source_package curl -DHTTP_ONLY=ON -DBUILD_CURL_EXE=OFF -DCURL_USE_OPENSSL
   -DCURL_USE_{LIBPSL,LIBSSH2}=OFF -DUSE_LIBIDN2=OFF -DCURL_DISABLE_{ALTSVC,COOKIES,DOH,HSTS,NETRC}=ON \
   -DCURL_CA_BUNDLE=/etc/ssl/certs/ca-certificates.crt -DCURL_CA_PATH=/etc/ssl/certs -DPICKY_COMPILER=OFF \
   -DHAVE_POLL_FINE=ON
-# Debian's own libarchive.a needs a second crypto library, and one for each compressor that zips do not use.
-build_source_package libarchive -DENABLE_{ACL,BZip2,CAT,CPIO,EXPAT,ICONV,LIBB2,LIBXML2,LZ4,LZMA,NETTLE}=OFF \
-  -DENABLE_{PCREPOSIX,TAR,TEST,WERROR,XATTR,ZSTD}=OFF
+build_libarchive
 append_common_licences
 echo "$recipe" >"$work/recipe"
