@@ -3,9 +3,10 @@
 import platform
 import shlex
 import subprocess
+from dataclasses import replace
 
 import pytest
-from support.binary import REPOSITORY, Tonnage
+from support.binary import REPOSITORY
 from support.data import MIB, snapshot, weights, write
 from support.projects import one_cell
 
@@ -44,7 +45,7 @@ def launching(tonnage, *command):
     """A copy of `tonnage` that runs this command."""
     script = f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@"\n'
     launcher = write(tonnage.cwd / f"launcher-{abs(hash(script))}", script, 0o755)
-    return type("Launched", (Tonnage,), {"program": launcher})(tonnage.cwd, tonnage.env)
+    return replace(tonnage, program=launcher)
 
 
 def assert_does_the_main_job(tonnage):
