@@ -1,4 +1,4 @@
-# A tag such as v0.1.0 publishes the files that docs/install.md lists, one of which the action downloads.
+# A tag such as v0.2.0 publishes the files that docs/install.md lists, one of which the action downloads.
 name: Release
 
 on:

@@ -17,8 +17,8 @@ public:
   }
 
   Reply run(Session& session) override {
-    const store::Store& store = session.store_to_change();
     const store::RunVersions variants = choose_variants(session);
+    const store::Store& store = session.store_to_change();
     for (const store::StoredVersion& variant : variants) store::set_pinned(store, variant, pinned_);
     const store::RootHeader& header = variants.front().header;
     const std::string& run = header.provenance.run;

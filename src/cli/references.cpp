@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "ci/console.hpp"
 #include "ledger/lookup.hpp"
+#include "store/format/document.hpp"
 #include "store/protocol/heads.hpp"
 #include "store/protocol/tags.hpp"
 
@@ -14,16 +15,21 @@ std::pair<std::string, std::string> split_reference(const store::Store& store, c
                                                     Purpose purpose) {
   const std::size_t at = text.rfind('@');
   if (at == std::string::npos || at == 0) return {text, ""};
-  const auto is_stored = [&](const std::string& name, store::Search search = store::Search::everywhere) {
+  const auto is_stored = [&](const std::string& name, store::Search search = store::Search::thorough) {
     return store::find_version(store, name, {}, {}, search).has_run();
   };
   const std::string name = text.substr(0, at);
   const std::string reference = text.substr(at + 1);
+  if (purpose == Purpose::use && is_stored(text, store::Search::quick)) return {text, ""};
+  // A variable that is not set must not turn NAME@$TAG into the newest version.
+  if (contains(split(",run:,tag:", ','), reference))
+    throw Error(ErrorKind::usage, "{} names no version after its @", quote(text));
   if (purpose == Purpose::look) return {name, reference};
-  if (is_stored(text, store::Search::heads_only)) return {text, ""};
   // With neither name stored, the whole text may be a cell whose export failed, and the error should say so.
   const bool is_keyword = reference == "latest" || reference == "previous" || contains(reference, ':');
-  if (!is_stored(name) && (!is_keyword || is_stored(text))) return {text, ""};
+  // Damage to the newest version must not stand in the way of an older one.
+  const bool is_unknown = store::if_readable([&] { return !is_stored(name); });
+  if (is_unknown && (!is_keyword || is_stored(text))) return {text, ""};
   return {name, reference};
 }
 
@@ -51,6 +57,15 @@ store::FoundVersion require_digest(const store::Store& store, const std::string&
       .with_hint("`tonnage list --all --json` shows each version's digest");
 }
 
+std::vector<std::string> list_tags(const store::Store& store, const std::string& name) {
+  std::set<std::string> tags;
+  const auto collect = [&](const store::StoredVersion& version) {
+    return tags.merge(version.header.tag_names()), false;
+  };
+  best_effort([&] { store::find_version(store, name, {.admits = collect}); });
+  return {tags.begin(), tags.end()};
+}
+
 // `reference` is "tag:TAG", "run:RUN", or a word that may be either.
 store::FoundVersion require_run_or_tag(const store::Store& store, const std::string& name,
                                        const std::string& reference, store::VersionQuery wanted) {
@@ -60,20 +75,26 @@ store::FoundVersion require_run_or_tag(const store::Store& store, const std::str
   std::vector<std::string> main_first = store.readable_scopes();
   std::ranges::reverse(main_first);
   store::FoundVersion tagged =
-      is_run || wanted.run->empty()
-          ? store::FoundVersion()
-          : store::find_by_tag(store, {name, *wanted.run, wanted.reader}, main_first);
+      is_run ? store::FoundVersion()
+             : store::find_by_tag(store, {name, *wanted.run, wanted.reader}, main_first);
   if (tagged.has_run() && !is_tag &&
-      store::find_version(store, name, wanted, {}, store::Search::heads_only).has_run()) {
+      store::find_version(store, name, wanted, {}, store::Search::quick).has_run()) {
     throw Error(ErrorKind::usage, "{} is both a run and a tag of {}", quote(reference), quote(name))
         .with_hint("write {} or {}", shell_word(name + "@run:" + reference),
                    shell_word(name + "@tag:" + reference));
   }
   if (tagged.has_run()) return tagged;
-  if (!is_tag) return ledger::require_any_variant(store, name, wanted);
-  throw Error(ErrorKind::not_found, "{} has no tag {}, as seen from scope {}", quote(name),
-              quote(*wanted.run), store.scope())
-      .with_hint("`tonnage list --all` shows each version's tags");
+  try {
+    if (!is_tag) return ledger::require_any_variant(store, name, wanted);
+  } catch (const Error& error) {
+    // An error without a hint says what became of that run's export.
+    if (is_run || error.kind() != ErrorKind::not_found || error.hint().empty() ||
+        list_tags(store, name).empty())
+      throw;
+  }
+  throw Error(ErrorKind::not_found, "{} has no {} {}, as seen from scope {}", quote(name),
+              is_tag ? "tag" : "run or tag", quote(*wanted.run), store.scope())
+      .with_hint("{}", suggest(*wanted.run, list_tags(store, name)));
 }
 
 void report_passed_over(const std::vector<store::PassedOver>& passed_over) {
@@ -122,10 +143,13 @@ store::Root require_referenced(Session& session, const std::string& text, Purpos
   store::Root root = ledger::require_one_variant(find_referenced(session, text, purpose));
   const store::RootHeader& header = root.header;
   const store::Identity reader = session.identity();
+  const bool is_by_run =
+      text == header.name || (header.tags.empty() && text.find("@digest:") == std::string::npos);
   if (purpose == Purpose::use && !header.writer.runner.empty() && header.writer.family() != reader.family()) {
     ci::console().say(
-        printable(fmt::format("note: run {} has no {} from {}, so this one is from {}", header.provenance.run,
-                              header.name, quote(reader.family()), quote(header.writer.family()))));
+        printable(fmt::format("note: {} has no {} from {}, so this one is from {}",
+                              is_by_run ? "run " + header.provenance.run : "that reference", header.name,
+                              quote(reader.family()), quote(header.writer.family()))));
   }
   if (purpose == Purpose::use && !header.is_good()) {
     ci::console().warn(printable(fmt::format("{} of run {} failed a budget: {}", header.name,

@@ -4,6 +4,7 @@
 #include "ci/console.hpp"
 #include "cli/command.hpp"
 #include "cli/references.hpp"
+#include "ledger/lookup.hpp"
 #include "store/local/credential_check.hpp"
 #include "store/protocol/tags.hpp"
 
@@ -28,8 +29,8 @@ public:
               "use up to 64 letters, digits and . _ + -, as in v1.0; `latest` and `previous` are taken");
     }
     store::refuse_credentials("the tag", tag_);
-    const store::Store& store = session.store_to_change();
     const store::RunVersions variants = require_referenced_variants(session, name_);
+    const store::Store& store = session.store_to_change();
     const store::RootHeader& header = variants.front().header;
     const store::Tag tag{header.name, tag_, session.identity()};
     if (store.scope() != store::main_scope &&
@@ -64,6 +65,7 @@ public:
     check_name("artifact name", name_);
     check_name("tag", tag_);
     const store::Store& store = session.store_to_change();
+    if (!store.exists()) throw ledger::no_such_store(store);
     if (!store::remove_tag(store, {name_, tag_, session.identity()})) {
       throw Error(ErrorKind::not_found, "{} has no tag {} in the scope {}", quote(name_), quote(tag_),
                   store.scope())

@@ -19,6 +19,7 @@ def edit_header(path, **changes):
 def test_a_later_root_is_refused_kept_and_never_passed_over(tonnage, tmp_path, change):
     for run in (1, 2):
         tonnage("push", "m", write(tmp_path / "w", weights("random", 1000, run)), "--run", run)
+    tonnage("tag", "m", "v1")
     root = min((tmp_path / ".tonnage/main/roots/m").iterdir())
     edit_header(root, **change)
     written = root.read_bytes()
@@ -29,6 +30,7 @@ def test_a_later_root_is_refused_kept_and_never_passed_over(tonnage, tmp_path, c
         "inspect m",
         "diff m@1 m",
         "pin m",
+        "untag m v1",
         "forget m --all",
         "verify",
     ):

@@ -1,5 +1,7 @@
 """Tags and digests, and lookups that need no listing."""
 
+import shutil
+
 import pytest
 from support.data import write
 from support.mock import s3_error
@@ -96,3 +98,46 @@ def test_a_digest_never_falls_back_to_another_version(tonnage):
     assert "12 or more" in tonnage("pull", f"m@digest:{first[:11]}", "out", code=2).stderr
     tonnage("forget", "m", "--run", "1")
     assert "has the digest" in tonnage("pull", f"m@digest:{first}", "out", code=4).stderr
+
+
+@pytest.mark.parametrize("reference", ["m@", "m@run:", "m@tag:", "m@digest:"])
+def test_an_empty_reference_is_refused(tonnage, reference):
+    push_runs(tonnage, "1")
+    for command in (["pull", reference, "out"], ["inspect", reference], ["tag", reference, "v1"]):
+        tonnage(*command, code=2)
+
+
+def test_a_misspelt_tag_is_told_from_a_run(tonnage):
+    push_runs(tonnage, "1")
+    tonnage("tag", "m", "v1.0")
+    refusal = tonnage("pull", "m@v1.9", "out", code=4).stderr
+    assert "no run or tag 'v1.9'" in refusal
+    assert "did you mean 'v1.0'?" in refusal
+
+
+def test_a_damaged_newer_root_does_not_block_an_older_version(tonnage, tmp_path):
+    push_runs(tonnage, "1", "2")
+    tonnage("tag", "m@1", "v1")
+    write(min((tmp_path / ".tonnage/main/roots/m").iterdir()), "junk")
+    tonnage("pull", "m", "out", code=6)
+    assert (pulled(tonnage, "m@v1"), pulled(tonnage, "m@run:1")) == ("1", "1")
+
+
+def test_copying_a_backup_over_a_store_loses_no_tag_and_hides_no_version(tonnage, tmp_path):
+    push_runs(tonnage, "1")
+    shutil.copytree(tmp_path / ".tonnage", tmp_path / "backup")
+    tonnage("tag", "m", "v1")
+    push_runs(tonnage, "2")
+    shutil.copytree(tmp_path / "backup", tmp_path / ".tonnage", dirs_exist_ok=True)
+    assert pulled(tonnage, "m") == "2"
+    assert "main/heads/m does not list it" in tonnage("verify", code=6).stdout
+    assert tonnage.json("gc", "--keep-last", 1)["expired"] == []
+    tonnage("verify")
+    assert pulled(tonnage, "m@v1") == "1"
+
+
+def test_a_folder_in_the_place_of_an_untrusted_head_does_not_stop_gc(tonnage, tmp_path):
+    push_runs(tonnage.with_env(TONNAGE_SCOPE="pr-1"), "1")
+    (tmp_path / ".tonnage/untrusted/pr-1/heads/m").unlink()
+    write(tmp_path / ".tonnage/untrusted/pr-1/heads/m/later", "x")
+    assert "a head stays as it is" in tonnage("gc").stderr

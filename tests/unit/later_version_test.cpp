@@ -6,6 +6,7 @@
 #include "store/format/document.hpp"
 #include "store/protocol/commit.hpp"
 #include "store/upkeep/verify.hpp"
+#include "store/write/hints.hpp"
 #include "store/write/pack_uploader.hpp"
 #include "support.hpp"
 
@@ -50,6 +51,25 @@ TEST(LaterVersion, APushBorrowsNoChunkFromItsRoot) {
   Bucket bucket;
   patch(bucket, Client(bucket).push({"main", "a", 1, 0b11}).root.key(), {{"features", {"deltas"}}});
   EXPECT_EQ(Client(bucket).push({"main", "a", 2, 0b11}).new_bytes, 600);
+}
+
+TEST(LaterVersion, APushBorrowsNoChunkFromItsCheckpoint) {
+  for (const bool has_features : {true, false}) {
+    Bucket bucket;
+    const store::Pushed pushed = Client(bucket).push({"main", "a", 1, 0b11});
+    patch(bucket, pushed.root.key(), {{"features", {"rans"}}});
+    store::write_checkpoint(Client(bucket).open(), "b", pushed.tree.packs);
+    if (has_features) patch(bucket, "main/checkpoints/b", {{"features", {"rans"}}});
+    EXPECT_EQ(Client(bucket).push({"main", "b", 2, 0b11}).new_bytes, has_features ? 600 : 0);
+  }
+}
+
+TEST(LaterVersion, AnUntrustedRootWithAVastFieldCannotStopTheCollector) {
+  Bucket bucket;
+  patch(bucket, Client(bucket).push({"pr-1", "a", 1, 0b1}).root.key(),
+        {{"state", "pending"}, {"junk", std::string(17'000, 'x')}});
+  EXPECT_THAT(Client(bucket).collect().warnings,
+              testing::ElementsAre(testing::HasSubstr("its header is too large")));
 }
 
 TEST(LaterVersion, ABodyThatCannotBeReadStopsTheCollectorAsUnsupported) {
@@ -127,8 +147,13 @@ TEST(LaterVersion, ItsFieldsInASampleStayWithThatSample) {
 TEST(LaterVersion, ItsObjectsAreNotCollected) {
   Bucket bucket;
   Client(bucket).push({"main", "a", 1, 0b1});
-  const std::array keys = {"main/deltas/00", "main/heads/a/shard",       "main/packs/index",
-                           "gc/plan",        "untrusted/pr-1/deltas/00", "index"};
+  const std::array keys = {"main/deltas/00",
+                           "main/heads/readme",
+                           "main/heads/a/shard",
+                           "main/packs/index",
+                           "gc/plan",
+                           "untrusted/pr-1/deltas/00",
+                           "index"};
   for (const char* key : keys) bucket.objects[key] = {"later"};
   Client(bucket).collect(0);
   for (const char* key : keys) EXPECT_TRUE(bucket.objects.contains(key)) << key;

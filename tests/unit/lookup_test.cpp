@@ -99,6 +99,17 @@ TEST(Lookups, AScopeWhoseVersionsAreGoneKeepsNoHead) {
   EXPECT_EQ(bucket.count("untrusted/"), 0);
 }
 
+TEST(Lookups, AnUntrustedHeadCannotKeepTheCollectorBusy) {
+  Bucket bucket;
+  Client(bucket).push({"pr-1", "a", 1, 0b1});
+  bucket.objects.at("untrusted/pr-1/heads/a").contents =
+      store::encode_document(store::RootList{std::vector<std::string>(10'000, "0")});
+  int requests = 0;
+  Client(bucket, [&](const Request&) { return ++requests, Fate::answered; }).collect();
+  EXPECT_LT(requests, 200);
+  EXPECT_EQ(Client(bucket, refuse_listings).newest_good_run("pr-1", "a"), 1);
+}
+
 TEST(Tags, OfTwoThatRaceOneWinsAndTheOtherProtectsNothing) {
   Bucket bucket;
   for (unsigned run = 1; run <= 3; ++run) Client(bucket).push({"main", "a", run, 1U << run});
@@ -149,7 +160,8 @@ TEST(Migration, MayCrashAtAnyRequest) {
     EXPECT_EQ(Client(bucket).pull({"main", "b", 2, 0b11}), Pulled::whole);
     for (const auto& [key, object] : untouched)
       EXPECT_TRUE(key == "tonnage.json" || bucket.objects.at(key).contents == object.contents) << key;
-    if (left < 0) Client(bucket).collect();
+    if (left < 0) Client(bucket).push({"main", "a", 3, 0b01});
+    EXPECT_FALSE(Client(bucket).open().is_migrating());
     EXPECT_EQ(Client(bucket, refuse_listings).newest_good_run("main", "b"), 2);
     if (left >= 0) return;
   }
@@ -163,6 +175,25 @@ TEST(Migration, IsLeftToMainAndTheCollector) {
   EXPECT_EQ(Client(bucket).open().format(), 1);
   EXPECT_EQ(Client(bucket).newest_good_run("pr-1", "a"), 2);
   Client(bucket).collect();
+  EXPECT_EQ(Client(bucket, refuse_listings).newest_good_run("pr-1", "a"), 2);
+}
+
+TEST(Migration, LeavesAQuickSearchAbleToFindAVersionThatHasNoHead) {
+  Bucket bucket;
+  Client(bucket).push({"pr-1", "a@2", 1, 0b01});
+  make_format_1(bucket);
+  Client(bucket).push({"main", "a", 2, 0b10});
+  ASSERT_EQ(bucket.count("untrusted/pr-1/heads/"), 0);
+  EXPECT_TRUE(
+      store::find_version(Client(bucket).open("pr-1"), "a@2", {}, {}, store::Search::quick).has_run());
+}
+
+TEST(Migration, IsNoticedByAWriterOfAnotherScopeThatBeganBeforeIt) {
+  Bucket bucket;
+  Client(bucket).push({"pr-1", "a", 1, 0b01});
+  make_format_1(bucket);
+  Client(bucket, before(1, Verb::put_if, "untrusted/pr-1/roots/", [&] { Client(bucket).collect(); }))
+      .push({"pr-1", "a", 2, 0b10});
   EXPECT_EQ(Client(bucket, refuse_listings).newest_good_run("pr-1", "a"), 2);
 }
 

@@ -24,7 +24,7 @@ concurrency:
 
 jobs:
   models:
-    uses: OWNER/tonnage/.github/workflows/export.yml@v0.1.0
+    uses: OWNER/tonnage/.github/workflows/export.yml@v0.2.0
     with:
       directory: .ci/xnnpack
       models: ${{ inputs.models }}

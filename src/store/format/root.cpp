@@ -7,8 +7,6 @@
 namespace tonnage::store {
 namespace {
 
-// Names have a length limit, so that any header fits in this size.
-constexpr std::uint64_t max_header_size = 16 * kib;
 constexpr std::uint64_t max_tree_size = 192 * mib;
 
 // A small object may not stand for a vast tree, or junk could exhaust a collector's memory.
@@ -93,6 +91,8 @@ std::string encode_root_body(RootHeader& header, const Tree& tree) {
 
 Root parse_root(const std::string& scope, const Key& key, const backend::Object& object) {
   const auto [fields, body] = decode_document(object.contents);
+  if (object.contents.size() - body.size() > max_header_size)
+    throw Error(ErrorKind::damaged, "its header is too large");
   Root root{.header = fields.get<RootHeader>(), .version = object.version, .stored_header = fields};
   root.address = {scope, root.header.name, keys::id_of(key)};
   if (root.address.key() != key) throw Error(ErrorKind::damaged, "it belongs to another artifact");
@@ -141,8 +141,6 @@ bool swap_root(const Store& store, Root& root, RootHeader header, const Tree& tr
   Json fields = header;
   keep_unknown_fields(root.stored_header, root.header, fields);
   const std::string encoded = encode_document(fields, body);
-  if (encoded.size() - body.size() > max_header_size)
-    throw Error(ErrorKind::usage, "that version of {} has too many tags", quote(header.name));
   backend::Version expected = root.version;
   for (int attempt = 0; attempt < max_protocol_attempts; ++attempt) {
     if (auto version = store.backend().put_if(root.address.key(), bytes_of(encoded), expected).version) {

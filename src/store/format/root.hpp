@@ -26,6 +26,9 @@ struct RootAddress {
   [[nodiscard]] Key key() const { return keys::of(Kind::root, scope, {name, id}); }
 };
 
+// Names and tags have limits, so that any header fits in this size.
+inline constexpr std::uint64_t max_header_size = 16 * kib;
+
 // Protects a version for as long as a tag may point to it. See protocol/tags.hpp.
 struct TagClaim {
   std::string id;

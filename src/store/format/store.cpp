@@ -18,7 +18,8 @@ void Store::read_marker() {
     if (!fields.contains("format_version") || !fields["format_version"].is_number_unsigned() ||
         fields["format_version"] == 0)
       throw Error(ErrorKind::damaged, "{} in {} is not a format marker", keys::format_marker, location_);
-    marker_ = {fields["format_version"], fields.value("heads", Json()) == true};
+    marker_ = {fields["format_version"], fields.value("heads", Json()) == true,
+               fields.value("migrating", Json()) == true};
     marker_version_ = object->version;
   };
   reread_if_damaged(read);
@@ -34,23 +35,26 @@ Store Store::as_scope(std::string scope) const {
   return view;
 }
 
-bool Store::write_marker() {
-  const auto write = [this](const Marker& marker, const std::optional<backend::Version>& expected) {
-    const auto written = backend_->put_if(Key(keys::format_marker), bytes_of(dump(marker) + "\n"), expected);
-    if (written.version) marker_ = marker;
-    return written.version.has_value();
-  };
-  const bool was_older = exists() && format() < format_version;
+bool Store::swap_marker(const Marker& marker, const std::optional<backend::Version>& expected) {
+  const auto written = backend_->put_if(Key(keys::format_marker), bytes_of(dump(marker) + "\n"), expected);
+  if (written.version) std::tie(marker_, marker_version_) = std::tie(marker, written.version);
+  return written.version.has_value();
+}
+
+void Store::write_marker() {
   for (int attempt = 0; !exists() || (format() < format_version && scope_ == main_scope); ++attempt) {
     if (attempt == max_protocol_attempts)
       throw Error(ErrorKind::unreachable, "{} refused every attempt to write {}", location_,
                   keys::format_marker);
-    if (!write({format_version, true}, marker_version_)) read_marker();
+    if (!swap_marker({format_version, true, exists()}, marker_version_)) read_marker();
     // Two writers could undo each other's change to a head on a store that ignores conditions, and only such
     // a store accepts this write.
-    if (has_heads()) write({format_version, false}, R"("0")");
+    if (has_heads()) swap_marker({format_version, false}, R"("0")");
   }
-  return was_older && format() == format_version;
+}
+
+void Store::end_migration() {
+  if (!swap_marker({format_version, has_heads()}, marker_version_)) read_marker();
 }
 
 std::vector<std::string> Store::readable_scopes() const {

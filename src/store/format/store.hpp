@@ -17,8 +17,9 @@ inline constexpr int format_version = 2;
 struct Marker {
   std::uint64_t format_version = 0;
   bool heads = false;
+  bool migrating = false;  // some names of main may not have a head yet
 };
-TONNAGE_JSON_FIELDS(Marker, format_version, heads)
+TONNAGE_JSON_FIELDS(Marker, format_version, heads, migrating)
 
 class Store {
 public:
@@ -28,9 +29,15 @@ public:
   // The same store as another scope sees it, for the collector.
   [[nodiscard]] Store as_scope(std::string scope) const;
 
-  // Creates a missing marker and, in the scope main, raises that of an older format. Returns whether it did
-  // the latter. Only prepare_for_writing in protocol/heads.hpp calls this.
-  bool write_marker();
+  // Reads the marker again.
+  void read_marker();
+
+  // Creates a missing marker and, in the scope main, raises that of an older format. Only prepare_for_writing
+  // in protocol/heads.hpp calls these two.
+  void write_marker();
+  void end_migration();
+
+  [[nodiscard]] bool is_migrating() const { return marker_.migrating; }
 
   // 0 when the marker is missing.
   [[nodiscard]] std::uint64_t format() const { return marker_.format_version; }
@@ -66,7 +73,7 @@ public:
   [[nodiscard]] std::vector<std::string> readable_scopes() const;
 
 private:
-  void read_marker();
+  bool swap_marker(const Marker& marker, const std::optional<backend::Version>& expected);
 
   std::shared_ptr<backend::Backend> backend_;
   std::string location_;

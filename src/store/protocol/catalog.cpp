@@ -68,15 +68,19 @@ public:
     return is_done;
   }
 
-  // Walks the roots that the RootList at `list_key` names, and then, if need be and if `may_list`, all the
-  // others.
+  // Walks the roots that the RootList at `list_key` names, and then all the others if `search` says so.
   void walk_name(const std::string& scope, const std::string& name, const std::optional<Key>& list_key,
-                 bool may_list, const RunVisitor& visit) {
+                 Search search, const RunVisitor& visit) {
     std::set<Key> named;
-    const auto list =
-        list_key ? if_readable([&] { return read_document<RootList>(store_, *list_key); }) : std::nullopt;
+    bool is_absent = false;
+    const auto list = if_readable([&] {
+      auto found = list_key ? read_document<RootList>(store_, *list_key) : std::nullopt;
+      is_absent = !found;
+      return found;
+    });
     for (const std::string& id : list.value_or(RootList()).roots) {
-      if (keys::is_id(id)) named.insert(RootAddress{scope, name, id}.key());
+      if (keys::is_id(id) && named.size() < max_roots_in_head)
+        named.insert(RootAddress{scope, name, id}.key());
     }
     is_reading_a_list_ = true;
     const bool is_done = walk(
@@ -88,6 +92,11 @@ public:
           [&](const auto& object) { return named.contains(object.key) || visit_key(object.key); },
           run_ ? 1000 : named.size() + 8);
     };
+    // Only in main does a missing head prove that a name has no versions.
+    const bool is_complete =
+        list ? list->floor.empty() : is_absent && scope == main_scope && !store_.is_migrating();
+    const bool may_list =
+        !list_key || search == Search::thorough || (search == Search::quick && !is_complete);
     if (!is_done && may_list) walk(scope, list_others, visit);
   }
 
@@ -228,8 +237,11 @@ FoundVersion find_version(const Store& store, const std::string& name, const Ver
            (version.address.scope != local_scope || writer.author == wanted.reader.author);
   });
   return reader.choose(wanted, scopes, [&](const std::string& scope, const RunVisitor& visit) {
-    const auto head = store.has_heads() ? std::optional(keys::of(Kind::head, scope, {name})) : std::nullopt;
-    reader.walk_name(scope, name, head, !head || search == Search::everywhere, visit);
+    // Listing a directory is as quick as reading a head, and stays right when files are copied into the
+    // store.
+    const bool uses_head = store.has_heads() && !store.backend().capabilities().is_local;
+    const auto head = uses_head ? std::optional(keys::of(Kind::head, scope, {name})) : std::nullopt;
+    reader.walk_name(scope, name, head, search, visit);
   });
 }
 
@@ -237,7 +249,7 @@ FoundVersion find_listed_version(const Store& store, const std::string& scope, c
                                  const Key& list_key, const VersionQuery& wanted) {
   RootReader reader(store, std::nullopt);
   return reader.choose(wanted, {scope}, [&](const std::string& /*scope*/, const RunVisitor& visit) {
-    reader.walk_name(scope, name, list_key, false, visit);
+    reader.walk_name(scope, name, list_key, Search::guess, visit);
   });
 }
 
@@ -270,7 +282,7 @@ std::set<std::string> find_current_versions(const Store& store, const std::strin
   std::set<std::string> ids;
   relist_until_consistent([&] {
     ids = find_current_versions(store.scope(), [&](const std::string& scope, const RunVisitor& visit) {
-      reader.walk_name(scope, name, std::nullopt, true, visit);
+      reader.walk_name(scope, name, std::nullopt, Search::thorough, visit);
     });
     return reader.end_pass(!ids.empty());
   });

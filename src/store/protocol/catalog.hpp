@@ -14,15 +14,17 @@ struct FoundVersion : Choice {
   std::optional<Root> root;  // of the chosen version, unless that is not supported
 };
 
+// When the roots are listed, if the head does not have the wanted version.
 enum class Search {
-  everywhere,
-  heads_only,  // never lists a store that has heads, for a caller that can do without an answer
+  thorough,  // always, which also finds what a writer of format 1 has committed since the migration
+  quick,     // only if the head may be incomplete
+  guess,     // never, for a caller that can do without an answer
 };
 
 // Makes the choice among the store's versions of `name`. `scopes` are by default all that the store may read.
 // A damaged root throws, and is never passed over for an older one.
 FoundVersion find_version(const Store& store, const std::string& name, const VersionQuery& wanted,
-                          std::vector<std::string> scopes = {}, Search search = Search::everywhere);
+                          std::vector<std::string> scopes = {}, Search search = Search::thorough);
 
 // Makes the choice among the versions that the RootList at `list_key` names.
 FoundVersion find_listed_version(const Store& store, const std::string& scope, const std::string& name,

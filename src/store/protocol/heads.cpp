@@ -6,14 +6,17 @@
 namespace tonnage::store {
 namespace {
 
+bool is_covered_by(const RootList& head, const std::string& id) {
+  return head.floor.empty() || id < head.floor;
+}
+
 // A head is cut between two runs, because a read chooses among all the versions of a run.
 void add_root_id(RootList& head, const std::string& id) {
-  const auto is_covered = [&](const std::string& one) { return head.floor.empty() || one < head.floor; };
-  if (!is_covered(id) || contains(head.roots, id)) return;
+  if (!is_missing_from(head, id)) return;
   head.roots.insert(std::ranges::lower_bound(head.roots, id), id);
   if (head.roots.size() <= max_roots_in_head) return;
   head.floor = run_part_of(head.roots.back());
-  std::erase_if(head.roots, std::not_fn(is_covered));
+  std::erase_if(head.roots, [&](const std::string& one) { return !is_covered_by(head, one); });
 }
 
 std::string roots_prefix(const Store& store, const std::string& name_segment) {
@@ -31,7 +34,8 @@ std::vector<std::string> list_newest_ids(const Store& store, const std::string& 
   return ids;
 }
 
-// A reader lists the roots of a name that has no head, so this may stop at any point.
+// A reader lists the roots of a name that has no head, so this may stop at any point. The next writer starts
+// it again.
 void create_heads(const Store& store) {
   std::set<std::string> listed;
   for (const Key& root : list_keys(store, keys::of(Kind::root, store.scope()))) {
@@ -47,7 +51,10 @@ void prepare_for_writing(Store& store) {
   best_effort([&] { store.backend().create_folder(std::string(keys::deletion_lists)); });
   // A policy may well keep the other scopes from writing the marker.
   if (store.scope() != main_scope) return best_effort([&] { store.write_marker(); });
-  if (store.write_marker() && store.has_heads()) create_heads(store);
+  store.write_marker();
+  if (!store.is_migrating()) return;
+  create_heads(store);
+  store.end_migration();
 }
 
 RootList make_head(const std::vector<std::string>& ids) {
@@ -58,24 +65,33 @@ RootList make_head(const std::vector<std::string>& ids) {
 
 void add_to_head(const Store& store, const RootAddress& root) {
   const Key key = keys::of(Kind::head, root.scope, {root.name});
-  // A store that had format 1 when it was opened may have been migrated since.
-  if (!store.has_heads() && (store.format() == format_version || !store.backend().stat(key))) return;
+  // A store that had format 1 when it was opened may have been migrated since. A later migration will list
+  // this root.
+  Store current = store;
+  if (store.format() < format_version) current.read_marker();
+  if (!current.has_heads()) return;
   update_document<RootList>(store, key, [&](RootList& head) {
     if (head == RootList()) head = make_head(list_newest_ids(store, keys::segment(root.name)));
     add_root_id(head, root.id);
   });
 }
 
+bool is_missing_from(const RootList& head, const std::string& id) {
+  return is_covered_by(head, id) && !contains(head.roots, id);
+}
+
 void refresh_head(const Store& store, const std::string& name_segment) {
   const Key key = keys::of(Kind::head, store.scope()) + name_segment;
   if (list_newest_ids(store, name_segment).empty()) {
-    store.backend().remove(key);
+    // Another program's file could have this key.
+    if (if_readable([&] { return read_document<Json>(store, key); })) store.backend().remove(key);
     // A writer may have added a root meanwhile.
     if (list_newest_ids(store, name_segment).empty()) return;
   }
   update_document<RootList>(store, key, [&](RootList& head) {
     // The listing has to follow the read, so that it has every root that the head has.
-    const RootList old = std::exchange(head, make_head(list_newest_ids(store, name_segment)));
+    RootList old = std::exchange(head, make_head(list_newest_ids(store, name_segment)));
+    old.roots.resize(std::min(old.roots.size(), max_roots_in_head));  // an untrusted one may be of any length
     for (const std::string& id : old.roots) {
       if (!contains(head.roots, id) && keys::is_id(id) &&
           store.backend().stat(roots_prefix(store, name_segment) + id))
@@ -89,6 +105,7 @@ Key digest_key(const std::string& scope, const std::string& name, std::string_vi
 }
 
 void write_digest_pointer(const Store& store, const RootAddress& root, std::string_view digest) {
+  if (store.format() < format_version) return;
   best_effort([&] {
     write_document(store, digest_key(root.scope, root.name, digest), RootList{{root.id}},
                    backend::Durability::optional);

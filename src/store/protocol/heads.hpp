@@ -29,6 +29,9 @@ void prepare_for_writing(Store& store);
 // The head that these ids of roots would have.
 RootList make_head(const std::vector<std::string>& ids);
 
+// Whether the head should list this root, and does not.
+bool is_missing_from(const RootList& head, const std::string& id);
+
 void add_to_head(const Store& store, const RootAddress& root);
 
 // Makes the head agree with a listing, or removes it if the name has no roots. `name_segment` is as in a key.

@@ -17,23 +17,13 @@ Key key_in(const std::string& scope, const Tag& tag) {
                   {tag.name, scope == local_scope ? dump({tag.user.author, tag.tag}) : tag.tag});
 }
 
-bool is_claim_of(const Tag& tag, const std::string& scope, const TagClaim& claim) {
-  return claim.tag == tag.tag && claim.author == owner_in(scope, tag);
-}
-
-// Returns how many claims it removed. A version that has gone meanwhile has none.
-std::size_t drop_claims(const Store& store, const RootAddress& address,
-                        const std::function<bool(const TagClaim&)>& is_dropped) {
-  std::size_t count = 0;
-  change_version(store, address, [&](Root& root) { count = std::erase_if(root.header.tags, is_dropped); });
-  return count;
-}
-
 void release(const Store& store, const Tag& tag, const RootList& pointer) {
+  const auto drop_claim = [&](Root& root) {
+    std::erase_if(root.header.tags, [&](const TagClaim& claim) { return claim.id == pointer.claim; });
+  };
   for (const std::string& id : pointer.roots) {
     if (keys::is_id(id))
-      drop_claims(store, {store.scope(), tag.name, id},
-                  [&](const TagClaim& claim) { return claim.id == pointer.claim; });
+      if_readable([&] { return change_version(store, {store.scope(), tag.name, id}, drop_claim); });
   }
 }
 
@@ -41,15 +31,17 @@ void release(const Store& store, const Tag& tag, const RootList& pointer) {
 
 FoundVersion find_by_tag(const Store& store, const Tag& tag, const std::vector<std::string>& scopes) {
   for (const std::string& scope : scopes) {
-    const auto has_claim = [&](const StoredVersion& version) {
-      return std::ranges::any_of(version.header.tags,
-                                 [&](const TagClaim& claim) { return is_claim_of(tag, scope, claim); });
-    };
-    FoundVersion found = find_listed_version(store, scope, tag.name, key_in(scope, tag),
-                                             {.reader = tag.user, .admits = has_claim});
+    FoundVersion found =
+        find_listed_version(store, scope, tag.name, key_in(scope, tag), {.reader = tag.user});
     if (found.has_run()) return found;
-    // A damaged tag throws here, so that another scope's tag of the same name is not taken for it.
-    std::ignore = read_document<RootList>(store, key_in(scope, tag));
+    try {
+      // A damaged tag must throw, so that another scope's tag of the same name is not taken for it.
+      std::ignore = read_document<RootList>(store, key_in(scope, tag));
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::damaged) throw;
+      throw error.with_hint(
+          "`tonnage list --all` shows which version had the tag, and `tonnage tag --force` sets it again");
+    }
   }
   return {};
 }
@@ -80,6 +72,8 @@ void set_tag(const Store& store, const Tag& tag, const RunVersions& variants, bo
     for (const StoredVersion& variant : variants)
       protect_version(store, variant.address, [&](RootHeader& header) {
         header.tags.push_back({ours.claim, tag.tag, owner_in(store.scope(), tag)});
+        if (dump(header).size() > max_header_size - kib)
+          throw Error(ErrorKind::usage, "that version of {} has too many tags", quote(tag.name));
       });
     replaced = std::exchange(pointer, ours);
   });
@@ -87,17 +81,20 @@ void set_tag(const Store& store, const Tag& tag, const RunVersions& variants, bo
 }
 
 bool remove_tag(const Store& store, const Tag& tag) {
-  store.backend().remove(key_in(store.scope(), tag));
+  const auto is_its = [&](const TagClaim& claim) {
+    return claim.tag == tag.tag && claim.author == owner_in(store.scope(), tag);
+  };
+  std::atomic<bool> was_there = store.backend().stat(key_in(store.scope(), tag)).has_value();
   // Every version is looked at, since a tagger that died may have left a claim in any of them.
   const std::vector<RootAddress> addresses = list_own_roots(store, tag.name);
-  std::atomic<std::size_t> count = 0;
   store.in_parallel(addresses.size(), [&](std::size_t i) {
-    count += if_readable([&] {
-      return drop_claims(store, addresses[i],
-                         [&](const TagClaim& claim) { return is_claim_of(tag, store.scope(), claim); });
-    });
+    const auto header = if_readable([&] { return read_root_header(store, addresses[i].key()); });
+    if (!header || std::ranges::none_of(header->tags, is_its)) return;
+    if (change_version(store, addresses[i], [&](Root& root) { std::erase_if(root.header.tags, is_its); }))
+      was_there = true;
   });
-  return count > 0;
+  if (was_there) store.backend().remove(key_in(store.scope(), tag));
+  return was_there;
 }
 
 }  // namespace tonnage::store

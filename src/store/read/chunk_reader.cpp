@@ -85,8 +85,8 @@ ChunkReader::Placement ChunkReader::locate(Root root) const {
     std::atomic<const PackRef*> missing = nullptr;
     store_.in_parallel(tables.size(), [&](std::size_t i) {
       auto table = read_pack_table(store_, tree.packs[i]);
-      if (table) tables[i] = *std::move(table);
       if (!table) missing = &tree.packs[i];
+      tables[i] = std::move(table).value_or(PackTable());
     });
     if (missing == nullptr) return {root.header.body_digest, Contents(std::move(tree), std::move(tables))};
     root = reread_root(root.header.body_digest, missing.load()->key());

@@ -97,6 +97,7 @@ public:
       result_.warnings.push_back(
           fmt::format("keeping {} that only a later tonnage can judge", count_of(count, "root")));
 
+    protect_tagged_roots();
     retire_expired();
     if (is_real_run_) cancel_stale_moves();
     // Unused packs go first, because the rewrite needs room for its copies.
@@ -113,6 +114,22 @@ private:
     const bool same = root && root->header.state == surveyed.header.state &&
                       root->header.revision == surveyed.header.revision;
     return same ? root : std::nullopt;
+  }
+
+  // A root that was restored from a backup may lack the claim of a tag that names it.
+  void protect_tagged_roots() {
+    const std::vector<StoredObject>& tags = inventory_[Kind::tag];
+    std::vector<std::optional<RootList>> lists(tags.size());
+    store_.in_parallel(tags.size(), [&](std::size_t i) {
+      lists[i] = if_readable([&] { return read_document<RootList>(store_, tags[i].key); });
+    });
+    std::set<Key> tagged;
+    for (std::size_t i = 0; i < tags.size(); ++i) {
+      for (const std::string& id : lists[i].value_or(RootList()).roots)
+        tagged.insert(keys::of(Kind::root, tags[i].scope) + tags[i].name + "/" + id);
+    }
+    for (SurveyedRoot& root : roots_)
+      root.header.pinned = root.header.pinned || tagged.contains(root.object.key);
   }
 
   void retire_expired() {
@@ -233,7 +250,9 @@ private:
     store_.in_parallel(is_real_run_ ? leftovers.size() : 0,
                        [&](std::size_t i) { store_.backend().remove(leftovers[i].key); });
 
-    if (is_real_run_ && store_.has_heads()) repair_lookups(store_, inventory_, roots_, leftovers);
+    if (is_real_run_ && store_.has_heads())
+      std::ranges::move(repair_lookups(store_, inventory_, roots_, leftovers),
+                        std::back_inserter(result_.warnings));
 
     const auto count_and_clear = [this](const backend::ObjectInfo& abandoned) {
       result_.bytes_before += abandoned.size;

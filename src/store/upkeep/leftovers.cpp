@@ -145,8 +145,9 @@ std::vector<StoredObject> find_leftovers(const Store& store, Inventory& inventor
   return std::move(finder).found();
 }
 
-void repair_lookups(const Store& store, Inventory& inventory, const std::vector<SurveyedRoot>& roots,
-                    const std::vector<StoredObject>& removed) {
+std::vector<std::string> repair_lookups(const Store& store, Inventory& inventory,
+                                        const std::vector<SurveyedRoot>& roots,
+                                        const std::vector<StoredObject>& removed) {
   std::set<Key> gone;
   for (const StoredObject& object : removed) gone.insert(object.key);
   std::set<Key> pointers;
@@ -157,6 +158,7 @@ void repair_lookups(const Store& store, Inventory& inventory, const std::vector<
     by_scope_and_name[{root.object.scope, root.object.name}].push_back(&root);
 
   const std::vector names(by_scope_and_name.begin(), by_scope_and_name.end());
+  std::vector<std::string> warnings(names.size());
   store.in_parallel(names.size(), [&](std::size_t i) {
     const auto& [scope, name] = names[i].first;
     const auto read_list = [&](const Key& key) {
@@ -171,13 +173,21 @@ void repair_lookups(const Store& store, Inventory& inventory, const std::vector<
       if (root->header.state == RootState::committed)
         newest_by_pointer.emplace(digest_key(scope, root->header.name, root->header.digest), root);
     }
-    if (read_list(keys::of(Kind::head, scope) + name) != make_head(ids))
-      refresh_head(store.as_scope(scope), name);
+    try {
+      if (read_list(keys::of(Kind::head, scope) + name) != make_head(ids))
+        refresh_head(store.as_scope(scope), name);
+    } catch (const Error& error) {
+      // An untrusted scope must not be able to stop every collection.
+      if (scope == main_scope) throw;
+      warnings[i] = fmt::format("a head stays as it is: {}", error.what());
+    }
     for (const auto& [key, root] : newest_by_pointer) {
       if (!pointers.contains(key) || (has_lost_a_root && read_list(key) != RootList{{root->address.id}}))
         write_digest_pointer(store, root->address, root->header.digest);
     }
   });
+  std::erase(warnings, "");
+  return warnings;
 }
 
 }  // namespace tonnage::store::gc

@@ -22,8 +22,10 @@ std::vector<StoredObject> find_leftovers(const Store& store, Inventory& inventor
                                          const std::set<Key>& deleted_packs, const Retention& retention);
 
 // Makes the heads and digest pointers agree with the roots that have not been `removed`. They are stale after
-// a crash, and after a writer of format 1 committed into a store that was migrated meanwhile.
-void repair_lookups(const Store& store, Inventory& inventory, const std::vector<SurveyedRoot>& roots,
-                    const std::vector<StoredObject>& removed);
+// a crash, and after a writer of format 1 committed into a store that was migrated meanwhile. Returns a
+// warning for each head that it could not repair.
+std::vector<std::string> repair_lookups(const Store& store, Inventory& inventory,
+                                        const std::vector<SurveyedRoot>& roots,
+                                        const std::vector<StoredObject>& removed);
 
 }  // namespace tonnage::store::gc

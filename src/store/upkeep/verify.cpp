@@ -5,6 +5,7 @@
 
 #include "store/format/document.hpp"
 #include "store/protocol/damage_notes.hpp"
+#include "store/protocol/heads.hpp"
 #include "store/read/chunk_reader.hpp"
 
 namespace tonnage::store {
@@ -46,8 +47,8 @@ CheckedPack check_pack(const Store& store, const PackRef& pack, Depth depth) {
       throw Error(ErrorKind::damaged, "{} is damaged: it has {} bytes, not {}", pack.key(), found->size,
                   pack.size);
     }
-    auto table = read_pack_table(store, pack);
-    if (table) checked.table = *std::move(table);
+    const auto table = read_pack_table(store, pack);
+    if (table) checked.table = *table;
     if (!table || (depth == Depth::full && !check_chunks(store, pack, checked)))
       checked.problem = pack.key() + " is missing";
   } catch (const Error& error) {
@@ -85,7 +86,22 @@ public:
     return "";
   }
 
+  // Restoring objects from a backup can leave a head that hides a version.
+  std::string check_head(const RootAddress& address) {
+    const Key key = keys::of(Kind::head, address.scope, {address.name});
+    if (!store_.has_heads()) return "";
+    if (std::exchange(head_key_, key) != key)
+      head_ = if_readable([&] { return read_document<RootList>(store_, key); });
+    const bool is_hidden =
+        head_ && is_missing_from(*head_, address.id) && find_state(address) == RootState::committed;
+    return is_hidden ? key + " does not list it; `tonnage gc` corrects that" : "";
+  }
+
 private:
+  [[nodiscard]] RootState find_state(const RootAddress& address) const {
+    return read_root_header(store_, address.key()).value_or(RootHeader()).state;
+  }
+
   std::string check_tree(const Tree& tree) {
     std::vector<std::pair<const PackRef*, CheckedPack*>> unchecked;
     std::vector<const CheckedPack*> packs;
@@ -119,6 +135,8 @@ private:
 
   const Store& store_;
   Depth depth_;
+  Key head_key_;
+  std::optional<RootList> head_;
   std::set<std::string> noted_;  // packs in which damage was found before, which are always read whole
   std::map<std::pair<Key, chunk::Digest>, CheckedPack> packs_;
 };
@@ -138,8 +156,9 @@ Verified verify(const Store& store, const std::vector<StoredVersion>& artifacts,
   Verified verified{.versions = artifacts.size()};
   for (const StoredVersion& artifact : artifacts) {
     try {
-      if (std::string problem = verifier.find_problem(artifact.address); !problem.empty())
-        verified.damaged.push_back({artifact, std::move(problem)});
+      std::string problem = verifier.find_problem(artifact.address);
+      if (problem.empty()) problem = verifier.check_head(artifact.address);
+      if (!problem.empty()) verified.damaged.push_back({artifact, std::move(problem)});
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::unsupported) throw;
       verified.unsupported.push_back({artifact, error.what()});

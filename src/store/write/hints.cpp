@@ -64,8 +64,11 @@ std::vector<PackRef> read_checkpoint(const Store& store, const std::string& name
     const auto object = store.backend().get(key);
     if (!object) return std::vector<PackRef>();
     return parse_stored(key, [&] {
+      const auto [fields, body] = decode_document(object->contents);
+      // A later version's packs may hold chunks that this one could not read back.
+      if (fields.contains("features") && !fields["features"].empty()) return std::vector<PackRef>();
       // The body needs no checksum: a pack's table is checked against its reference before use.
-      BinaryReader in(bytes_of(decode_document(object->contents).body));
+      BinaryReader in(bytes_of(body));
       return read_pack_refs(in, store.scope());
     });
   });

@@ -76,7 +76,7 @@ std::vector<std::vector<PackRef>> find_earlier_packs(const Store& store, const R
     }
     const auto root = if_readable([&] {
       const FoundVersion found =
-          find_version(store, header.name, {.reader = header.writer}, {scopes[i]}, Search::heads_only);
+          find_version(store, header.name, {.reader = header.writer}, {scopes[i]}, Search::guess);
       return found.root || !found.has_run() ? found.root : read_root(store, found.variants.front().address);
     });
     if (root) sources[i] = root->tree.packs;
