@@ -34,13 +34,13 @@ public:
     }
     const store::Provenance provenance = session.provenance();
     store::Store& store = session.store();
-    store::prepare_for_writing(store);
-    const store::Pushed pushed = runner::push_and_report(ci::console(), store,
-                                                         {.name = name_,
-                                                          .provenance = provenance,
-                                                          .writer = session.identity(),
-                                                          .failed_budget = failed_budget_},
-                                                         source, {});
+    const store::RootHeader header{.name = name_,
+                                   .provenance = provenance,
+                                   .writer = session.identity(),
+                                   .failed_budget = failed_budget_};
+    store::Pushed pushed;
+    store::prepare_for_writing(
+        store, [&] { pushed = runner::push_and_report(ci::console(), store, header, source, {}); });
     const backend::Traffic traffic = store.backend().traffic();
     return {.json = {{"name", name_},
                      {"run", provenance.run},

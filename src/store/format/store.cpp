@@ -47,10 +47,13 @@ void Store::write_marker() {
       throw Error(ErrorKind::unreachable, "{} refused every attempt to write {}", location_,
                   keys::format_marker);
     if (!swap_marker({format_version, true, exists()}, marker_version_)) read_marker();
-    // Two writers could undo each other's change to a head on a store that ignores conditions, and only such
-    // a store accepts this write.
-    if (has_heads()) swap_marker({format_version, false}, R"("0")");
   }
+}
+
+// Two writers could undo each other's change to a head on a store that ignores conditions, and only such a
+// store accepts this write.
+void Store::drop_heads_if_unsafe() {
+  if (has_heads()) swap_marker({format_version, false}, R"("0")");
 }
 
 void Store::end_migration() {

@@ -33,8 +33,9 @@ public:
   void read_marker();
 
   // Creates a missing marker and, in the scope main, raises that of an older format. Only prepare_for_writing
-  // in protocol/heads.hpp calls these two.
+  // in protocol/heads.hpp calls these three.
   void write_marker();
+  void drop_heads_if_unsafe();
   void end_migration();
 
   [[nodiscard]] bool is_migrating() const { return marker_.migrating; }

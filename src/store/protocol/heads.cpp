@@ -47,14 +47,27 @@ void create_heads(const Store& store) {
 
 }  // namespace
 
-void prepare_for_writing(Store& store) {
-  best_effort([&] { store.backend().create_folder(std::string(keys::deletion_lists)); });
+void prepare_for_writing(Store& store, const std::function<void()>& first_write) {
   // A policy may well keep the other scopes from writing the marker.
-  if (store.scope() != main_scope) return best_effort([&] { store.write_marker(); });
-  store.write_marker();
-  if (!store.is_migrating()) return;
-  create_heads(store);
-  store.end_migration();
+  const auto as_far_as_allowed = [&](const auto& step) {
+    return store.scope() == main_scope ? step() : best_effort(step);
+  };
+  best_effort([&] { store.backend().create_folder(std::string(keys::deletion_lists)); });
+  const std::uint64_t old_format = store.format();
+  as_far_as_allowed([&] { store.write_marker(); });
+  Store checked = store;
+  const auto check = [&] {
+    if (checked.format() != old_format) as_far_as_allowed([&] { checked.drop_heads_if_unsafe(); });
+    if (!checked.is_migrating() || checked.scope() != main_scope) return;
+    create_heads(checked);
+    checked.end_migration();
+  };
+  if (checked.format() != old_format || checked.is_migrating()) {
+    store.in_parallel({check, first_write});
+    store = checked;
+  } else {
+    first_write();
+  }
 }
 
 RootList make_head(const std::vector<std::string>& ids) {

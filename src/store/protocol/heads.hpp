@@ -23,8 +23,10 @@ TONNAGE_JSON_FIELDS(RootList, roots, floor, claim)
 inline constexpr std::size_t max_roots_in_head = 100;
 inline constexpr std::size_t min_digest_digits = 12;
 
-// Call before the first write. It creates the store or, in the scope main, migrates one of format 1.
-void prepare_for_writing(Store& store);
+// Call before the first write. It creates the store or, in the scope main, migrates one of format 1. All but
+// the marker's swap can happen beside `first_write`, which saves that write some round trips.
+void prepare_for_writing(
+    Store& store, const std::function<void()>& first_write = [] {});
 
 // The head that these ids of roots would have.
 RootList make_head(const std::vector<std::string>& ids);
