@@ -131,6 +131,8 @@ private:
   TrafficMeter& meter_;
 };
 
+enum class Files { objects, unfinished };
+
 class DirectoryBackend final : public Backend {
 public:
   explicit DirectoryBackend(const os::Path& root) : root_(std::filesystem::absolute(root)) {}
@@ -190,9 +192,7 @@ public:
     meter_.count_request(PriceClass::write, 0, 0);
     const std::string directory = prefix.substr(0, prefix.rfind('/') + 1);
     refresh_parents(directory);
-    list_under(directory, prefix, [&](const ObjectInfo& object) {
-      return UnfinishedFile::is_named(object.key) || object.key == lock_file_name || visit(object);
-    });
+    list_under(directory, prefix, Files::objects, visit);
   }
 
   void remove(const Key& key) override {
@@ -216,8 +216,7 @@ public:
   }
 
   void clear_abandoned(const std::string& prefix, const Visitor& visit) override {
-    list_under(prefix, prefix, [&](const ObjectInfo& object) {
-      if (!UnfinishedFile::is_named(object.key)) return true;
+    list_under(prefix, prefix, Files::unfinished, [&](const ObjectInfo& object) {
       // The file may be gone by now, or be another user's.
       best_effort([&] {
         const os::File file = os::File::open_for_writing(root_ / object.key);
@@ -285,7 +284,8 @@ private:
   }
 
   // Returns false once the visitor has asked to stop.
-  bool list_under(const std::string& directory, const std::string& prefix, const Visitor& visit) const {
+  bool list_under(const std::string& directory, const std::string& prefix, Files wanted,
+                  const Visitor& visit) const {
     std::vector<Key> keys;
     for (const auto& entry : as_store_access([&] { return os::list_directory(root_ / directory); })) {
       const bool is_directory =
@@ -296,7 +296,9 @@ private:
     // The trailing slash makes a directory sort where the keys inside it do.
     std::ranges::sort(keys);
     return std::ranges::all_of(keys, [&](const Key& key) {
-      if (key.ends_with('/')) return list_under(key, prefix, visit);
+      if (key.ends_with('/')) return list_under(key, prefix, wanted, visit);
+      if (UnfinishedFile::is_named(key) != (wanted == Files::unfinished) || key == lock_file_name)
+        return true;
       const auto object = as_store_access([&] { return describe(key, os::info(root_ / key)); });
       return !object || visit(*object);
     });

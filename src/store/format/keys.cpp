@@ -96,6 +96,12 @@ Key of(Kind kind, std::string_view scope, std::initializer_list<std::string_view
   return key.append(shape.substr(0, shape.find('<')));
 }
 
+std::set<std::string> folders(std::string_view scope) {
+  std::set<std::string> prefixes;
+  for (const auto& [kind, shape] : shapes) prefixes.insert(of(kind, scope));
+  return prefixes;
+}
+
 std::optional<Parsed> parse(const Key& key) {
   static const std::deque<RE2> expressions = [] {
     std::deque<RE2> compiled;

@@ -1,6 +1,7 @@
 // Where each object lives in a store. docs/store-format.md describes the layout.
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -45,6 +46,9 @@ inline constexpr std::string_view untrusted_scopes = "untrusted/";
 // Fills the blanks of the kind's shape with `parts`. With too few parts, the result ends at the first blank
 // that is left, and so is the prefix of all such keys.
 Key of(Kind kind, std::string_view scope, std::initializer_list<std::string_view> parts = {});
+
+// The prefixes that hold all of a scope's kinds of object.
+std::set<std::string> folders(std::string_view scope);
 
 struct Parsed {
   Kind kind{};

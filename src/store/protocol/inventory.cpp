@@ -18,9 +18,16 @@ void add_listed(const Store& store, const std::string& prefix, Inventory& invent
 }  // namespace
 
 Inventory take_inventory(const Store& store) {
+  // The pages of one listing come in turn, so each of main's folders gets a listing of its own.
+  const std::set<std::string> folders = keys::folders(main_scope);
+  std::vector<std::string> prefixes(folders.begin(), folders.end());
+  prefixes.emplace_back(keys::untrusted_scopes);
+  std::vector<Inventory> parts(prefixes.size());
+  store.in_parallel(prefixes.size(), [&](std::size_t i) { add_listed(store, prefixes[i], parts[i]); });
   Inventory inventory;
-  add_listed(store, keys::scope_prefix(main_scope), inventory);
-  add_listed(store, std::string(keys::untrusted_scopes), inventory);
+  for (Inventory& part : parts) {
+    for (auto& [kind, objects] : part) std::ranges::move(objects, std::back_inserter(inventory[kind]));
+  }
   return inventory;
 }
 

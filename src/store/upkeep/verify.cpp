@@ -60,6 +60,25 @@ CheckedPack check_pack(const Store& store, const PackRef& pack, Depth depth) {
   return checked;
 }
 
+// Restoring objects from a backup can leave a head that hides a version.
+std::vector<VersionProblem> find_hidden_versions(const Store& store,
+                                                 const std::vector<StoredVersion>& versions) {
+  if (!store.has_heads()) return {};
+  std::vector<VersionProblem> hidden;
+  Key key;
+  std::optional<RootList> head;
+  for (const StoredVersion& version : versions) {
+    const RootAddress& address = version.address;
+    if (const Key next = keys::of(Kind::head, address.scope, {address.name});
+        std::exchange(key, next) != next)
+      head = if_readable([&] { return read_document<RootList>(store, key); });
+    // The version may have been collected since it was listed.
+    if (head && is_missing_from(*head, address.id) && store.backend().stat(address.key()))
+      hidden.push_back({version, key + " does not list it; `tonnage gc` corrects that"});
+  }
+  return hidden;
+}
+
 class Verifier {
 public:
   Verifier(const Store& store, Depth depth) : store_(store), depth_(depth), noted_(read_damage_notes(store)) {
@@ -86,22 +105,7 @@ public:
     return "";
   }
 
-  // Restoring objects from a backup can leave a head that hides a version.
-  std::string check_head(const RootAddress& address) {
-    const Key key = keys::of(Kind::head, address.scope, {address.name});
-    if (!store_.has_heads()) return "";
-    if (std::exchange(head_key_, key) != key)
-      head_ = if_readable([&] { return read_document<RootList>(store_, key); });
-    const bool is_hidden =
-        head_ && is_missing_from(*head_, address.id) && find_state(address) == RootState::committed;
-    return is_hidden ? key + " does not list it; `tonnage gc` corrects that" : "";
-  }
-
 private:
-  [[nodiscard]] RootState find_state(const RootAddress& address) const {
-    return read_root_header(store_, address.key()).value_or(RootHeader()).state;
-  }
-
   std::string check_tree(const Tree& tree) {
     std::vector<std::pair<const PackRef*, CheckedPack*>> unchecked;
     std::vector<const CheckedPack*> packs;
@@ -135,8 +139,6 @@ private:
 
   const Store& store_;
   Depth depth_;
-  Key head_key_;
-  std::optional<RootList> head_;
   std::set<std::string> noted_;  // packs in which damage was found before, which are always read whole
   std::map<std::pair<Key, chunk::Digest>, CheckedPack> packs_;
 };
@@ -154,17 +156,21 @@ Verified verify(const Store& store, const std::vector<StoredVersion>& artifacts,
   for (const StoredVersion& artifact : artifacts) total += artifact.header.bytes;
   Verifier verifier(store, depth);
   Verified verified{.versions = artifacts.size()};
-  for (const StoredVersion& artifact : artifacts) {
-    try {
-      std::string problem = verifier.find_problem(artifact.address);
-      if (problem.empty()) problem = verifier.check_head(artifact.address);
-      if (!problem.empty()) verified.damaged.push_back({artifact, std::move(problem)});
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::unsupported) throw;
-      verified.unsupported.push_back({artifact, error.what()});
+  const auto check_versions = [&] {
+    for (const StoredVersion& artifact : artifacts) {
+      try {
+        if (std::string problem = verifier.find_problem(artifact.address); !problem.empty())
+          verified.damaged.push_back({artifact, std::move(problem)});
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::unsupported) throw;
+        verified.unsupported.push_back({artifact, error.what()});
+      }
+      on_progress(done += artifact.header.bytes, total);
     }
-    on_progress(done += artifact.header.bytes, total);
-  }
+  };
+  std::vector<VersionProblem> hidden;
+  store.in_parallel({check_versions, [&] { hidden = find_hidden_versions(store, artifacts); }});
+  verified.damaged.insert(verified.damaged.end(), hidden.begin(), hidden.end());
   return verified;
 }
 
