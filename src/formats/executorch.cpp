@@ -3,102 +3,30 @@
 #include <array>
 #include <set>
 
-#include <flatbuffers/flatbuffers.h>
-
-#include "formats/readers.hpp"
+#include "formats/flat_buffer.hpp"
+#include "formats/xnnpack.hpp"
 
 namespace tonnage::formats {
 namespace {
-
-// A FlatBuffers table, read by field number and verified as it is read. An absent table has only absent
-// fields, and an absent field is zero or empty. Every member throws Malformed.
-class FlatTable {
-public:
-  // `verifier` is over `buffer`, and both outlive every table.
-  static FlatTable root(Bytes buffer, flatbuffers::Verifier& verifier) {
-    const auto offset = verifier.VerifyOffset(0);
-    require(offset != 0);
-    return {reinterpret_cast<const flatbuffers::Table*>(&buffer[offset]), verifier};
-  }
-
-  explicit operator bool() const { return table_ != nullptr; }
-
-  template <typename Number>
-  [[nodiscard]] Number number(int field) const {
-    if (table_ == nullptr) return 0;
-    require(table_->VerifyField<Number>(*verifier_, slot(field), sizeof(Number)));
-    return table_->GetField<Number>(slot(field), 0);
-  }
-
-  [[nodiscard]] std::string_view text(int field) const { return text_of(bytes(field)); }
-
-  [[nodiscard]] Bytes bytes(int field) const {
-    const auto* found = vector<std::uint8_t>(field);
-    return found == nullptr ? Bytes() : Bytes(found->data(), found->size());
-  }
-
-  // Returns the length of a vector of numbers or tables.
-  [[nodiscard]] std::size_t count(int field) const { return bytes(field).size(); }
-
-  template <typename Number>
-  [[nodiscard]] Number number_at(int field, std::uint64_t index) const {
-    require(index < count(field));
-    return load_unaligned<Number>(vector<Number>(field)->Data() + index * sizeof(Number));
-  }
-
-  [[nodiscard]] FlatTable child(int field) const { return {pointer<flatbuffers::Table>(field), *verifier_}; }
-
-  [[nodiscard]] FlatTable child_at(int field, std::uint64_t index) const {
-    require(index < count(field));
-    return {vector<flatbuffers::Offset<flatbuffers::Table>>(field)->Get(index), *verifier_};
-  }
-
-private:
-  FlatTable(const flatbuffers::Table* table, flatbuffers::Verifier& verifier)
-      : table_(table), verifier_(&verifier) {
-    require(table == nullptr || (table->VerifyTableStart(verifier) && verifier.EndTable()));
-  }
-
-  static void require(bool verified) {
-    if (!verified) throw Malformed("its FlatBuffer is broken");
-  }
-
-  static flatbuffers::voffset_t slot(int field) {
-    return flatbuffers::FieldIndexToOffset(static_cast<flatbuffers::voffset_t>(field));
-  }
-
-  template <typename Target>
-  [[nodiscard]] const Target* pointer(int field) const {
-    if (table_ == nullptr) return nullptr;
-    require(table_->VerifyOffset(*verifier_, slot(field)));
-    return table_->GetPointer<const Target*>(slot(field));
-  }
-
-  template <typename Element>
-  [[nodiscard]] const flatbuffers::Vector<Element>* vector(int field) const {
-    const auto* found = pointer<flatbuffers::Vector<Element>>(field);
-    require(verifier_->VerifyVector(found));
-    return found;
-  }
-
-  const flatbuffers::Table* table_;
-  flatbuffers::Verifier* verifier_;
-};
 
 // The field numbers of each table.
 namespace field {
 enum Program { plans = 1, constant_buffers, inline_delegates, segments, constants, mutable_data, named_data };
 enum DataFile { file_segments = 1, file_named_data };
-enum Plan { values = 2, delegates = 7 };
+enum Plan { method_name, values = 2, chains = 5, operators, delegates };
+enum Chain { instructions = 2 };
+enum Instruction { instruction_kind, call };
+enum Call { callee };
+enum Operator { operator_name, overload };
 enum Value { value_kind, value };
-enum Tensor { scalar_type, sizes = 2, data_index = 5, allocation, extra = 9 };
+enum Tensor { scalar_type, sizes = 2, dim_order, data_index = 5, allocation, extra = 9 };
 enum Extra { mutable_data_index, full_name, data_location };
 enum Delegate { backend, processed };
 enum Processed { blob_location, blob_index };
 enum Segment { segment_offset, segment_size };
 enum Offsets { offsets_segment, offsets };
 enum NamedData { key, key_segment, layout };
-enum Layout { layout_type, layout_sizes };
+enum Layout { layout_type, layout_sizes, layout_dim_order };
 enum Buffer { contents };
 }  // namespace field
 
@@ -116,15 +44,29 @@ constexpr std::array<ScalarType, 23> scalar_types = {{
     {27, "u16", 2},    {28, "u32", 4},     {29, "u64", 8},
 }};
 
-// Returns a tensor with only its dtype, shape and size set.
-Tensor typed_tensor(const FlatTable& description, int type_field, int sizes_field) {
+// `order` lists the dimensions from the outermost in memory to the innermost.
+std::vector<std::int64_t> strides_for(const std::vector<std::int64_t>& shape,
+                                      const std::vector<std::int64_t>& order) {
+  if (std::ranges::is_sorted(order) || order.size() != shape.size()) return {};
+  std::vector<std::int64_t> strides(shape.size());
+  std::int64_t stride = 1;
+  for (std::size_t i = order.size(); i-- > 0;) {
+    if (std::cmp_greater_equal(order[i], shape.size()) || strides[order[i]] != 0) return {};
+    strides[order[i]] = stride;
+    stride *= shape[order[i]];
+  }
+  return strides;
+}
+
+// Returns a tensor with only its dtype, shape, strides and size set.
+Tensor typed_tensor(const FlatTable& description, int type_field, int sizes_field, int order_field) {
   const auto code = description.number<std::int8_t>(type_field);
   const auto* type = std::ranges::find(scalar_types, code, &ScalarType::code);
   if (type == scalar_types.end()) throw Malformed("its element type {} is not known", code);
-  Tensor tensor{.dtype = std::string(type->name)};
-  for (std::size_t i = 0; i < std::min(description.count(sizes_field), max_rank + 1); ++i)
-    tensor.shape.push_back(description.number_at<std::int32_t>(sizes_field, i));
+  Tensor tensor{.dtype = std::string(type->name), .shape = description.dimensions<std::int32_t>(sizes_field)};
   tensor.size = element_count(tensor.shape) * type->bytes;
+  if (tensor.size > 0)
+    tensor.strides = strides_for(tensor.shape, description.dimensions<std::uint8_t>(order_field));
   return tensor;
 }
 
@@ -133,10 +75,7 @@ class SegmentedFile {
 public:
   SegmentedFile(Input& input, std::uint64_t flatbuffer_end, std::uint64_t segments_offset, int segments_field)
       : input_(input),
-        buffer_(input.read(0, flatbuffer_end)),
-        // Limit the tables visited, since shared tables let a small buffer stand for any amount of work.
-        verifier_(bytes_of(buffer_).data(), buffer_.size(), 1, buffer_.size()),
-        root_(FlatTable::root(bytes_of(buffer_), verifier_)),
+        bytes_(input.read(0, flatbuffer_end)),
         segments_offset_(segments_offset),
         segments_field_(segments_field) {}
 
@@ -151,10 +90,15 @@ public:
 
   // Locates data that is in one of the root's buffers rather than in a segment.
   [[nodiscard]] Tensor inline_data(int buffers_field, std::uint64_t index) const {
-    const Bytes data = root_.child_at(buffers_field, index).bytes(field::contents);
-    if (data.empty()) return {};
-    return {.offset = static_cast<std::uint64_t>(data.data() - bytes_of(buffer_).data()),
-            .size = data.size()};
+    const auto data = root_.child_at(buffers_field, index).vector(field::contents);
+    return data.count == 0 ? Tensor() : Tensor{.offset = data.offset, .size = data.count};
+  }
+
+  [[nodiscard]] Tensor blob_of(const FlatTable& delegate) const {
+    const FlatTable blob = delegate.child(field::processed);
+    const auto index = blob.number<std::uint32_t>(field::blob_index);
+    const bool is_inline = blob.number<std::int8_t>(field::blob_location) == 0;
+    return is_inline ? inline_data(field::inline_delegates, index) : segment(index);
   }
 
   void add_named_data(int named_field, TableBuilder& table) const {
@@ -162,18 +106,20 @@ public:
       const FlatTable named = root_.child_at(named_field, i);
       const Tensor place = segment(named.number<std::uint32_t>(field::key_segment));
       const FlatTable layout = named.child(field::layout);
-      Tensor tensor = layout ? typed_tensor(layout, field::layout_type, field::layout_sizes) : Tensor();
+      Tensor tensor =
+          layout ? typed_tensor(layout, field::layout_type, field::layout_sizes, field::layout_dim_order)
+                 : Tensor();
       std::tie(tensor.name, tensor.offset, tensor.size) =
-          std::tuple(named.text(field::key), place.offset, place.size);
+          std::tuple(named.text(field::key, max_name_size + 1), place.offset, place.size);
       table.add(std::move(tensor));
     }
   }
 
 private:
   const Input& input_;
-  const std::string buffer_;
-  flatbuffers::Verifier verifier_;
-  const FlatTable root_;
+  StringInput bytes_;
+  FlatBuffer buffer_{bytes_};
+  const FlatTable root_ = buffer_.root();
   const std::uint64_t segments_offset_;
   const int segments_field_;
 };
@@ -204,24 +150,21 @@ private:
         is_mutable ? file_.root().child_at(field::mutable_data,
                                            extra.number<std::uint64_t>(field::mutable_data_index))
                    : file_.root().child(field::constants);
-    Tensor tensor = typed_tensor(value, field::scalar_type, field::sizes);
+    Tensor tensor = typed_tensor(value, field::scalar_type, field::sizes, field::dim_order);
     if (offsets.count(field::offsets) == 0) {
       tensor.offset = file_.inline_data(field::constant_buffers, index).offset;
     } else {
       tensor.offset = file_.segment(offsets.number<std::uint32_t>(field::offsets_segment)).offset +
                       offsets.number_at<std::uint64_t>(field::offsets, index);
     }
-    tensor.name = extra.text(field::full_name).substr(0, max_name_size);
+    tensor.name = extra.text(field::full_name, max_name_size);
     if (tensor.name.empty()) tensor.name = fmt::format("{}#{}", is_mutable ? "buffer" : "constant", index);
     add_once(std::move(tensor));
   }
 
   void read_delegate(const FlatTable& delegate) {
-    const FlatTable blob = delegate.child(field::processed);
-    const auto index = blob.number<std::uint32_t>(field::blob_index);
-    const bool is_inline = blob.number<std::int8_t>(field::blob_location) == 0;
-    Tensor tensor = is_inline ? file_.inline_data(field::inline_delegates, index) : file_.segment(index);
-    tensor.name = fmt::format("{}#{}", delegate.text(field::backend).substr(0, 256), delegate_count_++);
+    Tensor tensor = file_.blob_of(delegate);
+    tensor.name = fmt::format("{}#{}", delegate.text(field::backend), delegate_count_++);
     add_once(std::move(tensor));
   }
 
@@ -235,6 +178,33 @@ private:
   std::size_t delegate_count_ = 0;
 };
 
+// Counts what each method calls, and hands XNNPACK's blobs to their reader.
+void read_calls(const SegmentedFile& file, const FlatTable& plan, XnnpackDelegates& xnnpack,
+                TableBuilder& table) {
+  enum Kind : std::uint8_t { kernel_call = 1, delegate_call = 2 };
+  const auto read_instruction = [&](const FlatTable& instruction) {
+    const auto kind = instruction.number<std::uint8_t>(field::instruction_kind);
+    if (kind != kernel_call && kind != delegate_call) return;
+    const FlatTable callee =
+        plan.child_at(kind == kernel_call ? field::operators : field::delegates,
+                      instruction.child(field::call).number<std::uint32_t>(field::callee));
+    if (kind == kernel_call) {
+      const std::string overload = callee.text(field::overload);
+      table.count_operator("", callee.text(field::operator_name) + (overload.empty() ? "" : "." + overload));
+      return;
+    }
+    const std::string backend = callee.text(field::backend);
+    table.count_delegate_call(backend);
+    if (backend == xnnpack_backend) xnnpack.add_call(file.blob_of(callee));
+  };
+  for (std::size_t i = 0; i < plan.count(field::chains); ++i) {
+    const FlatTable chain = plan.child_at(field::chains, i);
+    for (std::size_t j = 0; j < chain.count(field::instructions); ++j)
+      read_instruction(chain.child_at(field::instructions, j));
+  }
+  xnnpack.end_method(plan.text(field::method_name));
+}
+
 }  // namespace
 
 void read_pte(Input& input, TableBuilder& table) {
@@ -246,6 +216,12 @@ void read_pte(Input& input, TableBuilder& table) {
   for (std::size_t i = 0; i < file.root().count(field::plans); ++i)
     program.read_method(file.root().child_at(field::plans, i));
   file.add_named_data(field::named_data, table);
+  XnnpackDelegates xnnpack(input, table);
+  table.try_to_read("its operators", [&] {
+    for (std::size_t i = 0; i < file.root().count(field::plans); ++i)
+      read_calls(file, file.root().child_at(field::plans, i), xnnpack, table);
+  });
+  xnnpack.shorten_blobs();
 }
 
 void read_ptd(Input& input, TableBuilder& table) {

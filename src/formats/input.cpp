@@ -20,14 +20,21 @@ std::string Input::read(std::uint64_t offset, std::uint64_t size, std::uint64_t 
 }
 
 void FileInput::fill(std::uint64_t offset, MutableBytes into) {
-  constexpr std::uint64_t window_size = 16 * kib;
-  if (into.size() > window_size) return fill_directly(offset, into);
-  if (offset < window_offset_ || offset + into.size() > window_offset_ + window_.size()) {
-    window_offset_ = offset;
-    window_.resize(std::min(window_size, size() - offset));
-    fill_directly(offset, mutable_bytes_of(window_));
+  constexpr std::uint64_t page_size = 8 * kib;
+  if (into.size() > page_size) return fill_directly(offset, into);
+  while (!into.empty()) {
+    const std::uint64_t start = offset - offset % page_size;
+    Page& page = pages_[start / page_size % pages_.size()];
+    if (page.bytes.empty() || page.offset != start) {
+      std::string bytes(std::min(page_size, size() - start), '\0');
+      fill_directly(start, mutable_bytes_of(bytes));
+      page = {start, std::move(bytes)};
+    }
+    const std::size_t count = std::min(into.size(), start + page_size - offset);
+    std::memcpy(into.data(), &page.bytes[offset - start], count);
+    offset += count;
+    into = into.subspan(count);
   }
-  std::memcpy(into.data(), &window_[offset - window_offset_], into.size());
 }
 
 void FileInput::fill_directly(std::uint64_t offset, MutableBytes into) const {

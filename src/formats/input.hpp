@@ -1,6 +1,7 @@
 // The bytes of a file that is being parsed, wherever they are.
 #pragma once
 
+#include <array>
 #include <string>
 
 #include <fmt/core.h>
@@ -53,9 +54,26 @@ private:
   void fill(std::uint64_t offset, MutableBytes into) override;
   void fill_directly(std::uint64_t offset, MutableBytes into) const;
 
+  // A FlatBuffer's parts refer back and forth, so several pages are kept.
+  struct Page {
+    std::uint64_t offset = 0;
+    std::string bytes;
+  };
+
   os::File file_;
-  std::uint64_t window_offset_ = 0;
-  std::string window_;
+  std::array<Page, 61> pages_;
+};
+
+class StringInput final : public Input {
+public:
+  explicit StringInput(std::string bytes) : Input(bytes.size()), bytes_(std::move(bytes)) {}
+
+private:
+  void fill(std::uint64_t offset, MutableBytes into) override {
+    std::memcpy(into.data(), &bytes_[offset], into.size());
+  }
+
+  std::string bytes_;
 };
 
 }  // namespace tonnage::formats

@@ -5,7 +5,7 @@
 #include <protozero/pbf_reader.hpp>
 
 #include "base/text.hpp"
-#include "formats/readers.hpp"
+#include "formats/onnx_weights.hpp"
 
 namespace tonnage::formats {
 namespace {
@@ -20,8 +20,8 @@ constexpr std::array<std::string_view, 25> onnx_dtypes = {
 enum class ModelField { graph = 7, function = 25 };
 enum class FunctionField { node = 7 };
 enum class GraphField { node = 1, initializer = 5 };
-enum class NodeField { output = 2, attribute = 5 };
-enum class AttributeField { tensor = 5, graph = 6, graphs = 11 };
+enum class NodeField { input = 1, output = 2, op_type = 4, attribute = 5 };
+enum class AttributeField { name = 1, integer = 3, tensor = 5, graph = 6, graphs = 11 };
 enum class TensorField {
   dims = 1,
   data_type = 2,
@@ -50,12 +50,14 @@ public:
 
   void read_model() {
     for_each<ModelField>({0, input_.size()}, [&](ModelField number, const ProtoField& field) {
+      is_in_function_ = number == ModelField::function;
       if (number == ModelField::graph) read_graph(field, 0);
       if (number != ModelField::function) return;
       for_each<FunctionField>(field, [&](FunctionField kind, const ProtoField& value) {
         if (kind == FunctionField::node) read_node(value, 0);
       });
     });
+    table_.for_each_tensor([&](Tensor& tensor) { weights_.describe(tensor); });
   }
 
 private:
@@ -67,16 +69,40 @@ private:
     });
   }
 
-  void read_node(const ProtoField& node, int depth) {
+  void read_node(const ProtoField& message, int depth) {
+    constexpr std::size_t most_parts = 8;  // no node that tells about weights has more inputs or attributes
+    OnnxNode node;
     ProtoField output;
-    for_each<NodeField>(node, [&](NodeField number, const ProtoField& field) {
+    std::vector<ProtoField> inputs;
+    for_each<NodeField>(message, [&](NodeField number, const ProtoField& field) {
+      if (number == NodeField::input && inputs.size() < most_parts) inputs.push_back(field);
       if (number == NodeField::output) output = field;
+      if (number == NodeField::op_type) node.op_type = label(field);
       if (number != NodeField::attribute) return;
-      for_each<AttributeField>(field, [&](AttributeField kind, const ProtoField& value) {
-        if (kind == AttributeField::tensor) read_tensor(value, &output);
-        if (kind == AttributeField::graph || kind == AttributeField::graphs) read_graph(value, depth + 1);
-      });
+      const auto [name, integer] = read_attribute(field, output, depth);
+      if (integer && node.integers.size() < most_parts)
+        node.integers[label(name)] = static_cast<std::int64_t>(*integer);
     });
+    // A function's body counts as one operator where it is called, and its names are its own.
+    if (is_in_function_) return;
+    table_.count_operator("", node.op_type);
+    if (!OnnxWeights::is_telling(node.op_type)) return;
+    node.output = label(output, max_name_size);
+    for (const ProtoField& input : inputs) node.inputs.push_back(label(input, max_name_size));
+    weights_.add_node(std::move(node));
+  }
+
+  // Returns the field with the attribute's name, and its value if that is an integer.
+  std::pair<ProtoField, std::optional<std::uint64_t>> read_attribute(const ProtoField& attribute,
+                                                                     const ProtoField& output, int depth) {
+    std::pair<ProtoField, std::optional<std::uint64_t>> found;
+    for_each<AttributeField>(attribute, [&](AttributeField kind, const ProtoField& value) {
+      if (kind == AttributeField::name) found.first = value;
+      if (kind == AttributeField::integer) found.second = value.varint;
+      if (kind == AttributeField::tensor) read_tensor(value, &output);
+      if (kind == AttributeField::graph || kind == AttributeField::graphs) read_graph(value, depth + 1);
+    });
+    return found;
   }
 
   // For a node's constant, `output` is the field that holds the node's output name.
@@ -95,24 +121,28 @@ private:
         case TensorField::name: tensor.name = bytes(field); return;
         case TensorField::external_data: return read_external_key(field, external);
         case TensorField::data_location: is_external = value == 1; return;
-        case TensorField::float_data:
         case TensorField::int32_data:
-        case TensorField::string_data:
         case TensorField::int64_data:
+        case TensorField::uint64_data: tensor.coding = Coding::varints; [[fallthrough]];
+        case TensorField::float_data:
+        case TensorField::string_data:
         case TensorField::raw_data:
         case TensorField::double_data:
-        case TensorField::uint64_data:
+          // A list in several fields has their keys among its elements.
+          if (tensor.size > 0) tensor.coding = Coding::unknown;
           tensor.offset = std::min(tensor.offset, field.offset);
           tensor.size = field.end - tensor.offset;
       }
     });
+    if (output != nullptr) tensor.name = label(*output, max_name_size + 1);
+    if (is_external) {
+      tensor.offset = parse_unsigned(external["offset"]).value_or(0);
+      tensor.size = parse_unsigned(external["length"]).value_or(ExternalTensor::to_the_end);
+    }
+    weights_.add_constant(tensor, is_external ? external["location"] : "");
+    if (is_external) return table_.add_external(external["location"], std::move(tensor));
     // A graph has hundreds of tiny constants, which are shapes and indexes rather than weights.
-    if (output != nullptr && !is_external && tensor.size < 256) return;
-    if (output != nullptr) tensor.name = bytes(*output);
-    if (!is_external) return table_.add(std::move(tensor));
-    tensor.offset = parse_unsigned(external["offset"]).value_or(0);
-    tensor.size = parse_unsigned(external["length"]).value_or(ExternalTensor::to_the_end);
-    table_.add_external(external["location"], std::move(tensor));
+    if (output == nullptr || tensor.size >= 256) table_.add(std::move(tensor));
   }
 
   // The field holds one number or several packed ones, and its bytes are varints either way.
@@ -171,8 +201,15 @@ private:
     return input_.read(field.offset, field.end - field.offset, max_name_size);
   }
 
+  // Reads at most the first `most` bytes, so that a long name does not cost the whole table.
+  std::string label(const ProtoField& field, std::uint64_t most = max_label_size) {
+    return input_.read(field.offset, std::min(field.end - field.offset, most));
+  }
+
   Input& input_;
   TableBuilder& table_;
+  OnnxWeights weights_;
+  bool is_in_function_ = false;
   // Weights that merely parse as tiny fields would otherwise be walked to their end.
   std::uint64_t fields_left_ = std::min<std::uint64_t>(4'000'000, 500'000 + input_.size() / kib);
 };

@@ -1,6 +1,7 @@
 // One reader for each format. Each throws Malformed. Internal to this folder.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -13,6 +14,10 @@ namespace tonnage::formats {
 
 inline constexpr std::size_t max_rank = 16;
 inline constexpr std::size_t max_name_size = 4 * kib;
+// The names of operators, methods and delegates are cut off at this size.
+inline constexpr std::size_t max_label_size = 256;
+
+inline constexpr std::string_view xnnpack_backend = "XnnpackBackend";
 
 // Holds every reader to the same limits.
 class TableBuilder {
@@ -21,6 +26,16 @@ public:
 
   void add(Tensor tensor);
   void add_external(std::string location, Tensor tensor);
+  void add_named_weight(Tensor tensor);
+  void count_operator(const std::string& delegate, const std::string& name, std::uint64_t count = 1);
+  void count_delegate_call(const std::string& delegate);
+
+  // Visits the tensors added so far, external ones included.
+  void for_each_tensor(const std::function<void(Tensor&)>& visit);
+
+  // Runs `read`, which adds detail to a table that is useful without. If it throws Malformed, the table keeps
+  // its tensors, and so its cut points, and gets a problem that starts with `what`.
+  void try_to_read(std::string_view what, const std::function<void()>& read);
 
 private:
   void check_and_rename(Tensor& tensor, std::size_t more_text);
@@ -30,6 +45,12 @@ private:
   std::unordered_map<std::string, std::size_t> uses_of_name_;
   std::size_t text_size_ = 0;
 };
+
+// Returns the path of the file `to` from the directory of the file `from`, or "" if they are the same.
+std::string path_between(const std::string& from, const std::string& to);
+
+// Corrects the paths of a tensor's parameters, which the file `model` gave, for the file that holds it.
+void rebase_parameters(Tensor& tensor, const std::string& model, const std::string& holder);
 
 // Both throw Malformed past the limit. They are for a reader that must check before it has a whole tensor.
 void check_tensor_count(std::uint64_t count);

@@ -49,7 +49,8 @@ void sort_and_check(Table& table, std::uint64_t file_size) {
     table = {.format = table.format, .problem = "its tensors overlap too much"};
 }
 
-void attach(Tensor tensor, DescribedFile& holder) {
+void attach(Tensor tensor, const DescribedFile& model, DescribedFile& holder) {
+  rebase_parameters(tensor, model.path, holder.path);
   if (holder.table.format != external_data_format) holder.table = {std::string(external_data_format)};
   const std::uint64_t room = holder.size - std::min(holder.size, tensor.offset);
   if (tensor.size == ExternalTensor::to_the_end) tensor.size = room;
@@ -103,7 +104,7 @@ void attach_external_tensors(std::vector<DescribedFile>& files) {
       if (holder == holders.end()) {
         model.table.problem = fmt::format("its data file {} is missing", quote(location));
       } else {
-        attach(tensor, *holder->second);
+        attach(tensor, model, *holder->second);
       }
     }
   }
@@ -112,20 +113,26 @@ void attach_external_tensors(std::vector<DescribedFile>& files) {
 
 std::vector<std::uint64_t> cut_points(const Table& table, std::uint64_t file_size) {
   if (file_size < min_cut_file_size) return {};
-  std::vector<const Tensor*> chosen;
+  struct Region {
+    std::uint64_t offset;
+    std::uint64_t size;
+  };
+  std::vector<Region> chosen;
   for (const Tensor& tensor : table.tensors) {
-    if (tensor.size >= min_cut_tensor_size && (chosen.empty() || tensor.offset >= chosen.back()->end()))
-      chosen.push_back(&tensor);
+    const Region region{tensor.offset, tensor.size + tensor.trailing_size};
+    if (region.size >= min_cut_tensor_size &&
+        (chosen.empty() || region.offset >= chosen.back().offset + chosen.back().size))
+      chosen.push_back(region);
   }
   // A tensor adds up to two chunks, and a reader accepts a file with one for every 4 KiB.
   if (const std::size_t most = file_size / (10 * kib); chosen.size() > most) {
-    std::ranges::stable_sort(chosen, std::greater(), &Tensor::size);
+    std::ranges::stable_sort(chosen, std::greater(), &Region::size);
     chosen.resize(most);
-    std::ranges::sort(chosen, {}, &Tensor::offset);
+    std::ranges::sort(chosen, {}, &Region::offset);
   }
   std::vector<std::uint64_t> points;
-  for (const Tensor* tensor : chosen) {
-    for (const std::uint64_t point : {tensor->offset, tensor->end()}) {
+  for (const auto [offset, size] : chosen) {
+    for (const std::uint64_t point : {offset, offset + size}) {
       if (point > (points.empty() ? 0 : points.back()) && point < file_size) points.push_back(point);
     }
   }

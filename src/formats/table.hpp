@@ -1,26 +1,23 @@
 // What a model file holds, and where. Reading one runs nothing from the file, and touches no weights.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include "formats/input.hpp"
+#include "formats/tensor.hpp"
 
 namespace tonnage::formats {
 
 inline constexpr std::size_t max_tensors = 200'000;
 
-struct Tensor {
-  std::string name;   // "#N" in it is a position, which may stand for another tensor tomorrow
-  std::string dtype;  // empty for a blob whose type and shape the file does not give
-  std::vector<std::int64_t> shape;
-  std::uint64_t offset = 0;
-  std::uint64_t size = 0;
-  std::vector<std::int64_t> strides;  // in elements; empty for the usual order, without gaps
+using Counts = std::map<std::string, std::uint64_t>;
+// By delegate, which is "" for the operators outside any, and then by name.
+using OperatorCounts = std::map<std::string, Counts>;
 
-  [[nodiscard]] std::uint64_t end() const { return offset + size; }
-  bool operator==(const Tensor&) const = default;
-};
+// Stands for the names that a full list has no room for.
+inline constexpr std::string_view other_names = "(others)";
 
 // A tensor that an ONNX model keeps in another file.
 struct ExternalTensor {
@@ -34,7 +31,11 @@ struct Table {
   std::string format;           // empty when none is recognised
   std::vector<Tensor> tensors;  // by offset, all inside the file; two may share bytes
   std::vector<ExternalTensor> external;
-  std::string problem;  // why some or all tensors are not listed
+  std::string problem;  // why some or all tensors or operators are not listed
+  OperatorCounts operators;
+  Counts delegate_calls;
+  // What a program's graphs say about named data, which may be in another file. Their offsets mean nothing.
+  std::vector<Tensor> named_weights;
 };
 
 // Detects the format from the contents. A malformed file gives a table with a problem and no tensors; only a
@@ -55,6 +56,10 @@ struct DescribedFile {
 
 // Adds each external tensor to the table of the file that holds it.
 void attach_external_tensors(std::vector<DescribedFile>& files);
+
+// Gives the named data in each .pte, and in the .ptd files beside it, the types and places that the program's
+// graphs have for it. This moves no cut point.
+void describe_named_data(std::vector<DescribedFile>& files);
 
 // A smaller tensor would cost about as much to list as to send again.
 inline constexpr std::uint64_t min_cut_tensor_size = 256;

@@ -34,6 +34,16 @@ void read_describing_tables(std::vector<formats::DescribedFile>& files, const Ta
 void read_remaining_tables(std::vector<formats::DescribedFile>& files, const TableSource& read) {
   read_tables_where(files, read,
                     [](const auto& file) { return formats::may_hold_tensors(file.path, file.size); });
+  formats::describe_named_data(files);
+}
+
+formats::Table read_local_table(const chunk::SourceFile& file) {
+  formats::Table table;
+  best_effort([&] {
+    formats::FileInput input(file.path, file.info.size);
+    table = formats::read_table(input);
+  });
+  return table;
 }
 
 std::vector<formats::DescribedFile> add_cut_points(std::vector<chunk::SourceFile>& files,
@@ -43,14 +53,7 @@ std::vector<formats::DescribedFile> add_cut_points(std::vector<chunk::SourceFile
   for (const chunk::SourceFile& file : files)
     described.push_back(
         {file.path, file.info.size, known.contains(file.path) ? known.at(file.path) : formats::Table()});
-  const auto read = [&](std::size_t i) {
-    formats::Table table;
-    best_effort([&] {
-      formats::FileInput input(files[i].path, files[i].info.size);
-      table = formats::read_table(input);
-    });
-    return table;
-  };
+  const auto read = [&](std::size_t i) { return read_local_table(files[i]); };
   read_describing_tables(described, read);
   read_tables_where(described, read,
                     [](const auto& file) { return file.size >= formats::min_cut_file_size; });

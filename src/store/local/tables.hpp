@@ -16,8 +16,11 @@ using TableSource = std::function<formats::Table(std::size_t index)>;
 // Reads the models that may describe other files, and lists their tensors in those files' tables.
 void read_describing_tables(std::vector<formats::DescribedFile>& files, const TableSource& read);
 
-// Reads the files that may hold tensors, and have no table yet.
+// Reads the files that may hold tensors, and have no table yet. Then lets programs describe their named data.
 void read_remaining_tables(std::vector<formats::DescribedFile>& files, const TableSource& read);
+
+// Returns an empty table for a file that cannot be read.
+formats::Table read_local_table(const chunk::SourceFile& file);
 
 // Sets the files' cut points, and returns the tables that they come from. A file that cannot be read or
 // parsed is cut by its contents alone. A table in `known`, by path, is not read again.
