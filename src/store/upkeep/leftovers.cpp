@@ -80,6 +80,26 @@ private:
   std::vector<StoredObject> found_;
 };
 
+std::optional<RootList> read_list(const Store& store, const Key& key) {
+  return if_readable([&] { return read_document<RootList>(store, key); });
+}
+
+// `roots` are those of one name, the newest first.
+void repair_digest_pointers(const Store& store, const std::string& scope,
+                            const std::vector<const SurveyedRoot*>& roots, const std::set<Key>& pointers) {
+  bool has_lost_a_root = false;
+  std::map<Key, const SurveyedRoot*> newest_by_pointer;
+  for (const SurveyedRoot* root : roots) {
+    has_lost_a_root = has_lost_a_root || root->header.state == RootState::aborted;
+    if (root->header.state == RootState::committed)
+      newest_by_pointer.emplace(digest_key(scope, root->header.name, root->header.digest), root);
+  }
+  for (const auto& [key, root] : newest_by_pointer) {
+    if (!pointers.contains(key) || (has_lost_a_root && read_list(store, key) != RootList{{root->address.id}}))
+      write_digest_pointer(store, root->address, root->header.digest);
+  }
+}
+
 }  // namespace
 
 std::optional<Key> read_root_pointer(const Store& store, const StoredObject& object) {
@@ -161,30 +181,19 @@ std::vector<std::string> repair_lookups(const Store& store, Inventory& inventory
   std::vector<std::string> warnings(names.size());
   store.in_parallel(names.size(), [&](std::size_t i) {
     const auto& [scope, name] = names[i].first;
-    const auto read_list = [&](const Key& key) {
-      return if_readable([&] { return read_document<RootList>(store, key); });
-    };
     std::vector<std::string> ids;
-    bool has_lost_a_root = false;
-    std::map<Key, const SurveyedRoot*> newest_by_pointer;
     for (const SurveyedRoot* root : names[i].second) {
       if (!gone.contains(root->object.key)) ids.push_back(root->address.id);
-      has_lost_a_root = has_lost_a_root || root->header.state == RootState::aborted;
-      if (root->header.state == RootState::committed)
-        newest_by_pointer.emplace(digest_key(scope, root->header.name, root->header.digest), root);
     }
     try {
-      if (read_list(keys::of(Kind::head, scope) + name) != make_head(ids))
+      if (read_list(store, keys::of(Kind::head, scope) + name) != make_head(ids))
         refresh_head(store.as_scope(scope), name);
     } catch (const Error& error) {
       // An untrusted scope must not be able to stop every collection.
       if (scope == main_scope) throw;
       warnings[i] = fmt::format("a head stays as it is: {}", error.what());
     }
-    for (const auto& [key, root] : newest_by_pointer) {
-      if (!pointers.contains(key) || (has_lost_a_root && read_list(key) != RootList{{root->address.id}}))
-        write_digest_pointer(store, root->address, root->header.digest);
-    }
+    repair_digest_pointers(store, scope, names[i].second, pointers);
   });
   std::erase(warnings, "");
   return warnings;
