@@ -27,6 +27,10 @@ on:
       consume:
         description: A command to run on each stored cell, with CELL, MODEL, CONFIG and its files in OUT.
         type: string
+      comment:
+        description: Keep the summary as one comment on the pull request. It needs the permission `pull-requests` to be `write`.
+        type: boolean
+        default: false
 
       runner:
         description: For the cells that name no `runner`.
@@ -247,9 +251,11 @@ jobs:
       - name: Summarise
         id: summary
         if: needs.plan.result == 'success' && needs.plan.outputs.fork != 'true'
+        env:
+          GITHUB_TOKEN: ${{ inputs.comment && github.event.pull_request.number && github.token || '' }}
         run: |
           tonnage report -o "$RUNNER_TEMP/report.html"
-          tonnage summary --check
+          tonnage summary --check ${GITHUB_TOKEN:+--comment}
       - name: Attach the report
         if: always() && steps.summary.outcome != 'skipped'
         uses: actions/upload-artifact@v4

@@ -18,6 +18,7 @@ on:
 permissions:
   contents: read
   id-token: write
+  pull-requests: write
 
 concurrency:
   group: export-${{ github.event.pull_request.number || github.run_id }}
@@ -35,6 +36,7 @@ jobs:
       role: arn:aws:iam::123456789012:role/tonnage-${{ github.ref == 'refs/heads/main' && 'main' || 'pull-request' }}
       setup: ./ci/install.sh
       consume: ./ci/benchmark.sh "$MODEL" "$OUT"
+      comment: true
       keep-days: 14
       gc-role: arn:aws:iam::123456789012:role/tonnage-gc
       gc-environment: tonnage-gc

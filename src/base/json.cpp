@@ -19,4 +19,10 @@ Json parse_json(std::string_view text) {
   }
 }
 
+std::string text_at(const Json& value, const std::string& pointer) {
+  const Json::json_pointer place(pointer);
+  if (!value.contains(place) || value[place].is_null()) return "";
+  return value[place].is_string() ? value[place].get<std::string>() : dump(value[place]);
+}
+
 }  // namespace tonnage

@@ -22,6 +22,9 @@ inline std::string dump(const Json& value, int indent = -1) {
 // Null when `text` is not JSON, or is nested beyond reason. It gives no message, which might quote a secret.
 Json parse_json(std::string_view text);
 
+// Returns the value at a JSON pointer such as "/user/login" as text, or "" if it is absent or null.
+std::string text_at(const Json& value, const std::string& pointer);
+
 // The library would cast any number to an integer member, and that is undefined for one like 1e30.
 template <typename Value>
 Value member_or(const Json& object, const char* name, const Value& otherwise) {

@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <filesystem>
 #include <numeric>
 
 #include <fmt/format.h>
@@ -106,6 +107,21 @@ std::optional<double> parse_number(std::string_view text) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc{} || end != text.data() + text.size() || !std::isfinite(value)) return std::nullopt;
   return value;
+}
+
+std::string as_utf8(const std::string& text, const std::string& file_name) {
+  std::string utf8 = text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
+  if (const bool is_little = text.starts_with("\xff\xfe"); is_little || text.starts_with("\xfe\xff")) {
+    std::u16string units;
+    for (std::size_t at = 2; at + 1 < text.size(); at += 2) {
+      const auto unit = load_unaligned<char16_t>(&bytes_of(text)[at]);
+      units += is_little ? unit : static_cast<char16_t>(unit << 8 | unit >> 8);
+    }
+    best_effort([&] { utf8 = as_error([&] { return std::filesystem::path(units).string(); }); });
+  }
+  if (contains(utf8, '\0'))
+    throw Error(ErrorKind::usage, "{} is not text", file_name).with_hint("save it as UTF-8");
+  return utf8;
 }
 
 std::string printable(std::string_view text) {

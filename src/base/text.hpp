@@ -38,6 +38,9 @@ std::string count_of(std::uint64_t count, std::string_view noun);
 std::optional<std::uint64_t> parse_unsigned(std::string_view text);
 std::optional<double> parse_number(std::string_view text);
 
+// Returns a text file as UTF-8 without a byte order mark. Throws ErrorKind::usage if it is not text.
+std::string as_utf8(const std::string& text, const std::string& file_name);
+
 // Makes `text` one line, by writing control characters and bytes that are not UTF-8 as \xNN.
 std::string printable(std::string_view text);
 

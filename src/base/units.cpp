@@ -106,6 +106,11 @@ std::string format_size(std::uint64_t bytes) {
   return fmt::format("{:.{}f} {}B", value, value < 9.995 ? 2 : 1, prefixes[prefix]);
 }
 
+std::string format_percent(double share) {
+  if (share > 0 && share < 0.0001) return "<0.01%";
+  return share < 0.0995 ? fmt::format("{:.2g}%", 100 * share) : fmt::format("{:.0f}%", 100 * share);
+}
+
 Timestamp now() {
   return std::chrono::time_point_cast<Timestamp::duration>(std::chrono::system_clock::now());
 }

@@ -22,6 +22,9 @@ std::uint64_t parse_size(std::string_view text);
 std::string format_duration(Seconds duration);
 std::string format_size(std::uint64_t bytes);
 
+// Formats a share that is not negative: 1.4 as "140%", and 0.0213 as "2.1%".
+std::string format_percent(double share);
+
 Timestamp now();
 
 // Formats a time as RFC 3339 in UTC, to the microsecond.

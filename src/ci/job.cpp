@@ -8,7 +8,6 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "os/environment.hpp"
-#include "os/process.hpp"
 
 namespace tonnage::ci {
 namespace {
@@ -47,32 +46,21 @@ std::string after_prefix(const std::string& text, std::string_view prefix) {
   return text.starts_with(prefix) ? text.substr(prefix.size()) : "";
 }
 
-// The payload of the webhook that started the workflow. A job in a container may not have it.
-class GitHubEvent {
-public:
-  GitHubEvent() {
-    const auto path = os::env("GITHUB_EVENT_PATH");
-    if (const auto text = path ? os::read_file(*path) : std::nullopt) payload_ = parse_json(*text);
-  }
-
-  [[nodiscard]] std::string at(const std::string& pointer) const {
-    const Json::json_pointer place(pointer);
-    if (!payload_.contains(place) || payload_[place].is_null()) return "";
-    return payload_[place].is_string() ? payload_[place].get<std::string>() : dump(payload_[place]);
-  }
-
-private:
-  Json payload_;
-};
+// Returns the payload of the webhook that started the workflow. A job in a container may not have it.
+Json read_github_event() {
+  const auto path = os::env("GITHUB_EVENT_PATH");
+  const auto text = path ? os::read_file(*path) : std::nullopt;
+  return text ? parse_json(*text) : Json();
+}
 
 Job github_job() {
-  const GitHubEvent event;
+  const Json event = read_github_event();
   Job job{os::env("GITHUB_RUN_ID"), count_from_env("GITHUB_RUN_ATTEMPT", 1), variable("GITHUB_SHA"),
           variable("GITHUB_REF")};
-  Trigger trigger{.pull_request = event.at("/pull_request/number"),
+  Trigger trigger{.pull_request = text_at(event, "/pull_request/number"),
                   .tag = after_prefix(job.ref, "refs/tags/"),
                   .branch = after_prefix(job.ref, "refs/heads/"),
-                  .default_branch = event.at("/repository/default_branch"),
+                  .default_branch = text_at(event, "/repository/default_branch"),
                   .event = variable("GITHUB_EVENT_NAME"),
                   .trusted_events = "push,schedule,workflow_dispatch,repository_dispatch"};
   if (trigger.pull_request.empty())
@@ -83,9 +71,15 @@ Job github_job() {
   job.scope = scope_of(trigger);
   job.actor = variable("GITHUB_ACTOR");
   // For a pull request, GITHUB_SHA is a merge commit that nobody can look up later.
-  if (const std::string head = event.at("/pull_request/head/sha"); !head.empty()) job.commit = head;
-  job.is_fork = !trigger.pull_request.empty() && (event.at("/pull_request/head/repo/full_name") !=
-                                                      event.at("/pull_request/base/repo/full_name") ||
+  if (const std::string head = text_at(event, "/pull_request/head/sha"); !head.empty()) job.commit = head;
+  job.pull_request = trigger.pull_request;
+  job.base = {text_at(event, "/merge_group/base_sha")};
+  if (const std::string base = text_at(event, "/pull_request/base/sha"); !base.empty()) {
+    job.base = {base, parse_timestamp(text_at(event, "/pull_request/updated_at")).value_or(Timestamp()),
+                trigger.event == "pull_request_target" ? "" : variable("GITHUB_SHA")};
+  }
+  job.is_fork = !trigger.pull_request.empty() && (text_at(event, "/pull_request/head/repo/full_name") !=
+                                                      text_at(event, "/pull_request/base/repo/full_name") ||
                                                   job.actor == "dependabot[bot]");
   return job;
 }
@@ -105,7 +99,10 @@ Job gitlab_job() {
       .scope =
           scope_of({pull_request, variable("CI_COMMIT_TAG"), variable("CI_COMMIT_BRANCH"),
                     variable("CI_DEFAULT_BRANCH"), variable("CI_PIPELINE_SOURCE"), "push,schedule,web,api"}),
-      .is_fork = variable("CI_MERGE_REQUEST_SOURCE_PROJECT_ID") != variable("CI_MERGE_REQUEST_PROJECT_ID")};
+      .is_fork = variable("CI_MERGE_REQUEST_SOURCE_PROJECT_ID") != variable("CI_MERGE_REQUEST_PROJECT_ID"),
+      // The target's commit is given only to a pipeline that runs on the result of the merge.
+      .base = {os::env("CI_MERGE_REQUEST_TARGET_BRANCH_SHA")
+                   .value_or(variable("CI_MERGE_REQUEST_DIFF_BASE_SHA"))}};
 }
 
 Job buildkite_job() {
@@ -207,6 +204,7 @@ Job detect_job() {
   Job job = provider_job();
   job.attempt = count_from_env("TONNAGE_ATTEMPT", job.attempt);
   job.commit = os::env("TONNAGE_COMMIT").value_or(job.commit);
+  if (const auto base = os::env("TONNAGE_BASE_COMMIT")) job.base = {*base};
   return job;
 }
 
@@ -219,39 +217,6 @@ std::string detect_shard() {
                 count_of(count, "job"), first);
   }
   return fmt::format("{}/{}", (index - first) / step + 1, count);
-}
-
-Checkout describe_checkout(const os::Path& directory) {
-  // Look for a repository first, because starting Git costs as much as the rest of `tonnage time`.
-  os::Path above = std::filesystem::absolute(directory);
-  while (above.has_relative_path() && !os::info(above / ".git")) above = above.parent_path();
-  if (!os::info(above / ".git")) return {};
-
-  const os::Command git{.arguments = {"git", "rev-parse", "HEAD", "--symbolic-full-name", "HEAD"},
-                        .directory = directory,
-                        .separate_streams = true,
-                        .timeout = Seconds(5)};
-  std::string output;
-  const auto collect = [&](os::Stream stream, std::string_view text) {
-    output += stream == os::Stream::out ? text : "";
-  };
-  if (!os::run(git, collect).succeeded()) return {};
-  const auto lines = split(trim(output), '\n');
-  return {std::string(lines.front()), std::string(lines.back() == "HEAD" ? "" : lines.back())};
-}
-
-os::Path place_in_repository(const os::Path& file) {
-  os::Path whole =
-      std::filesystem::weakly_canonical(std::filesystem::absolute(file).parent_path()) / file.filename();
-  for (os::Path top = whole; top.has_relative_path();) {
-    top = top.parent_path();
-    const auto git = os::info(top / ".git");
-    // Two submodules may each have a file at the same place, so a submodule counts as part of its parent.
-    const bool is_submodule = git && git->type == os::FileType::regular &&
-                              os::read_file(top / ".git").value_or("").find("/modules/") != std::string::npos;
-    if (git && !is_submodule) return whole.lexically_relative(top);
-  }
-  return whole;
 }
 
 }  // namespace tonnage::ci

@@ -1,11 +1,11 @@
-// What the CI's variables and the Git checkout say about this job.
+// What the CI's variables say about this job.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 #include <string>
 
-#include "os/file.hpp"
+#include "ci/git.hpp"
 
 namespace tonnage::ci {
 
@@ -21,6 +21,8 @@ struct Job {
   std::optional<std::string> scope;
   // A pull request from another repository, or from Dependabot, counts as a fork because it gets no secrets.
   bool is_fork = false;
+  std::string pull_request;  // its number, on GitHub
+  Base base;
 };
 
 // Knows GitHub Actions, GitLab CI and Buildkite. Any other CI gets the untrusted scope "ci".
@@ -29,17 +31,5 @@ Job detect_job();
 // Returns which of a scheduler's parallel jobs this is, as "I/N" with I counted from 1. Knows GitLab CI,
 // Buildkite, Slurm arrays and Kubernetes indexed Jobs. Throws ErrorKind::usage unless exactly one is active.
 std::string detect_shard();
-
-struct Checkout {
-  std::string commit;
-  std::string ref;
-};
-
-// Returns the Git commit that `directory` has checked out. It is empty outside a repository, or without Git.
-Checkout describe_checkout(const os::Path& directory);
-
-// Returns the path of `file` from the top of its repository, which is the same in every checkout. Outside a
-// repository, returns its absolute path.
-os::Path place_in_repository(const os::Path& file);
 
 }  // namespace tonnage::ci

@@ -2,6 +2,7 @@
 #include "ci/console.hpp"
 #include "cli/command.hpp"
 #include "ledger/lookup.hpp"
+#include "ledger/main_exports.hpp"
 #include "store/protocol/versions.hpp"
 
 namespace tonnage::cli {
@@ -20,13 +21,21 @@ public:
     const store::Store& store = session.store_to_change();
     if (store.scope() != store::main_scope) {
       throw Error(ErrorKind::usage, "the baseline is main's, and this is the scope {}", store.scope())
-          .with_hint("pass --scope main, with credentials that may write to it");
+          .with_hint(
+              "from a pull request, add the `accept` line that `tonnage summary` prints to tonnage.yaml; or "
+              "pass --scope main, with credentials that may write to it");
     }
     const std::optional<std::string> run = session.named_run();
     const store::RunVersions variants = store::find_version(store, name_, wanted(run)).variants;
     const Json versions = accept_versions(store, variants);
+    const std::vector<ledger::MainExport> exports = ledger::accept_main_exports(store, name_, run, runner_);
+    if (!exports.empty()) {
+      ci::console().say(fmt::format("{}: later exports are compared with that of run {}", name_,
+                                    printable(exports.front().run)));
+    }
+    const bool has_accepted = !versions.empty() || !exports.empty();
     Json baselines = Json::array();
-    for (const ledger::Series& old : series_to_restart(store, run, !versions.empty())) {
+    for (const ledger::Series& old : series_to_restart(store, run, has_accepted)) {
       const std::vector<ledger::Sample> baseline = ledger::accept_series(store, name_, old.runner).baseline();
       ci::console().say(fmt::format("{} on {}: the baseline now starts at {}, in run {}", name_,
                                     printable(old.runner), format_duration(baseline.front().seconds),
@@ -34,7 +43,7 @@ public:
       baselines.push_back(
           {{"runner", old.runner}, {"run", baseline.front().run}, {"seconds", baseline.front().seconds}});
     }
-    if (versions.empty() && baselines.empty()) {
+    if (!has_accepted && baselines.empty()) {
       throw Error(ErrorKind::not_found, "run {} has nothing of {} to accept", printable(run.value_or("")),
                   quote(name_))
           .with_hint("`--run latest` accepts the latest export of any run");
@@ -74,7 +83,7 @@ private:
       return (!runner_.empty() && series.runner != runner_) || (run && series.samples.back().run != run);
     });
     const auto was_failed = [](const ledger::Series& series) { return series.samples.back().rejected; };
-    if (std::ranges::any_of(all, was_failed)) std::erase_if(all, std::not_fn(was_failed));
+    if (may_have_none || std::ranges::any_of(all, was_failed)) std::erase_if(all, std::not_fn(was_failed));
     return all;
   }
 

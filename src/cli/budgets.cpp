@@ -18,15 +18,37 @@ struct Suggestion {
   std::map<std::string, double> metrics;
 };
 
-Suggestion suggest_budget(const std::vector<ledger::Sample>& baseline, const matrix::Buffer& buffer) {
+Suggestion suggest_budget(const std::vector<ledger::Sample>& baseline, std::uint64_t bytes,
+                          const matrix::Buffer& buffer) {
+  const auto limit_of = [&](std::string_view measure) {
+    const bool is_size = measure == matrix::size_measure;
+    return runner::automatic_limit(
+        is_size ? std::vector{static_cast<double>(bytes)} : runner::history_of(baseline, measure), measure,
+        buffer);
+  };
   const auto in_units_of = [&](std::string_view measure, double unit) {
-    return static_cast<std::uint64_t>(std::ceil(*runner::suggest_limit(baseline, measure, buffer) / unit));
+    return static_cast<std::uint64_t>(std::ceil(limit_of(measure) / unit));
   };
   Suggestion budget{Seconds(in_units_of(matrix::time_measure, 1)), in_units_of(matrix::memory_measure, mib),
                     in_units_of(matrix::size_measure, 1000)};
-  for (const auto& [name, value] : baseline.back().metrics)
-    budget.metrics[name] = *runner::suggest_limit(baseline, name, buffer);
+  for (const auto& [name, value] : baseline.back().metrics) budget.metrics[name] = limit_of(name);
   return budget;
+}
+
+// The size of the baseline that the next export on each series' runner class would have.
+std::vector<std::uint64_t> read_baseline_sizes(const store::Store& store,
+                                               const std::vector<ledger::Series>& all) {
+  std::vector<std::uint64_t> sizes(all.size());
+  store.in_parallel(all.size(), [&](std::size_t i) {
+    ledger::MainExports exports = ledger::read_main_exports(store, all[i].name);
+    exports.extend_with(all[i]);
+    const auto own = std::ranges::find(exports.exports.rbegin(), exports.exports.rend(), all[i].runner,
+                                       &ledger::MainExport::runner);
+    const ledger::MainExport* baseline =
+        exports.choose_baseline({all[i].runner, own != exports.exports.rend() ? own->runner_family : ""});
+    sizes[i] = baseline != nullptr ? baseline->bytes : all[i].samples.back().bytes;
+  });
+  return sizes;
 }
 
 // JSON's strings are YAML's too.
@@ -50,6 +72,15 @@ std::string time_command_line(const ledger::Series& series, const Suggestion& bu
   return printable(line);
 }
 
+// More of a metric may be better, so a cell's is suggested only if the config already limits it from above.
+bool has_ceiling(const ledger::Series& series, const matrix::Settings& settings, const std::string& metric) {
+  if (series.model.empty()) return true;
+  const auto limits = settings.budget.find(metric);
+  return limits != settings.budget.end() &&
+         limits->second.has_any(
+             [](matrix::Bound bound, const matrix::Limit& /*limit*/) { return bound == matrix::Bound::max; });
+}
+
 class Budgets final : public Command {
 public:
   explicit Budgets(CLI::App& app)
@@ -67,7 +98,9 @@ public:
     Json budgets = Json::array();
     std::string overrides;
     std::string comments;
-    for (const ledger::Series& series : ledger::require_series(session.store(), std::nullopt, runner_)) {
+    const std::vector<ledger::Series> all = ledger::require_series(session.store(), std::nullopt, runner_);
+    const std::vector<std::uint64_t> sizes = read_baseline_sizes(session.store(), all);
+    for (const ledger::Series& series : all) {
       const std::vector<ledger::Sample> baseline = series.baseline();
       if (baseline.empty()) {
         comments += printable(fmt::format(
@@ -76,9 +109,12 @@ public:
                     "\n";
         continue;
       }
-      const matrix::Buffer own = buffer_of(session, series);
-      const Suggestion budget =
-          suggest_budget(baseline, {percent_.value_or(own.percent), floor_.empty() ? own.at_least : floor});
+      const matrix::Settings own = settings_of(session, series);
+      Suggestion budget = suggest_budget(
+          baseline, sizes[&series - all.data()],
+          {percent_.value_or(own.buffer.percent), floor_.empty() ? own.buffer.at_least : floor});
+      std::erase_if(budget.metrics,
+                    [&](const auto& metric) { return !has_ceiling(series, own, metric.first); });
       const std::string end = baseline.size() >= gate::min_samples || series.accepted != Timestamp()
                                   ? "\n"
                                   : fmt::format("  # from {}; `auto` waits for {}\n",
@@ -100,12 +136,12 @@ public:
   }
 
 private:
-  matrix::Buffer buffer_of(Session& session, const ledger::Series& series) {
+  matrix::Settings settings_of(Session& session, const ledger::Series& series) {
     if (series.model.empty() || !session.project() || session.project()->configs.empty()) return {};
-    const auto [of_class, is_new] = buffers_.try_emplace(series.runner);
+    const auto [of_class, is_new] = settings_.try_emplace(series.runner);
     if (is_new) {
       for (const matrix::Cell& cell : matrix::expand(*session.project(), series.runner).cells)
-        of_class->second[cell.name] = cell.settings.buffer;
+        of_class->second[cell.name] = {.budget = cell.settings.budget, .buffer = cell.settings.buffer};
     }
     return of_class->second[series.name];
   }
@@ -113,7 +149,7 @@ private:
   std::optional<double> percent_;
   std::string floor_;
   std::string runner_;
-  std::map<std::string, std::map<std::string, matrix::Buffer>> buffers_;  // by runner class, then by cell
+  std::map<std::string, std::map<std::string, matrix::Settings>> settings_;  // by runner class, then by cell
 };
 
 }  // namespace

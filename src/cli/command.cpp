@@ -40,6 +40,12 @@ runner::Context TimingCommand::context(Session& session, const os::Path& directo
   if (session.project()) context.failure_rules = session.project()->failures;
   if (!failure_prefix_.empty()) context.failure_rules.prefix = failure_prefix_;
   if (!base_.empty()) context.base = counterpart_in_base(base_, directory);
+  context.ancestry =
+      std::async(std::launch::deferred, [base = session.job().base, checkout = context.base, directory] {
+        const bool is_told_by_checkout = base.commit.empty() && checkout;
+        return ci::find_ancestry(
+            is_told_by_checkout ? ci::Base{ci::describe_checkout(*checkout).commit} : base, directory);
+      });
   return context;
 }
 

@@ -1,8 +1,11 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "ledger/lookup.hpp"
+#include "ledger/main_exports.hpp"
+#include "report/changes.hpp"
 #include "report/table.hpp"
 #include "runner/judge.hpp"
+#include "store/format/document.hpp"
 
 namespace tonnage::cli {
 namespace {
@@ -16,6 +19,7 @@ std::string sample_table(const ledger::Series& series, std::size_t first_shown) 
                        {"cpu", Align::right},
                        {"memory", Align::right},
                        {"size", Align::right},
+                       {"metrics"},
                        {"note"}});
   for (std::size_t i = first_shown; i < series.samples.size(); ++i) {
     const ledger::Sample& sample = series.samples[i];
@@ -23,7 +27,33 @@ std::string sample_table(const ledger::Series& series, std::size_t first_shown) 
     table.add_row({format_timestamp_briefly(sample.time), sample.run, abbreviate(sample.commit),
                    format_duration(sample.seconds), format_duration(sample.cpu_seconds),
                    format_size(sample.peak_rss_bytes), sample.bytes > 0 ? format_size(sample.bytes) : "",
-                   sample.rejected ? "over budget" : note});
+                   report::describe_metrics(sample), sample.rejected ? "over budget" : note});
+  }
+  return table.text();
+}
+
+// Returns main's exports that added no sample, because they were cached or ran beside other cells.
+std::vector<ledger::MainExport> untimed_exports(const store::Store& store, const std::string& name,
+                                                const std::string& runner,
+                                                const std::vector<ledger::Series>& timed) {
+  std::vector<ledger::MainExport> exports =
+      store::if_readable([&] { return ledger::read_main_exports(store, name); }).exports;
+  std::set<Timestamp> sampled;
+  for (const ledger::Series& series : timed) {
+    for (const ledger::Sample& sample : series.samples) sampled.insert(sample.time);
+  }
+  std::erase_if(exports, [&](const ledger::MainExport& one) {
+    return sampled.contains(one.time) || (!runner.empty() && one.runner != runner);
+  });
+  return exports;
+}
+
+std::string untimed_table(const std::vector<ledger::MainExport>& exports) {
+  report::Table table(
+      {{"finished"}, {"run"}, {"commit"}, {"size", report::Align::right}, {"metrics"}, {"note"}});
+  for (const ledger::MainExport& one : exports) {
+    table.add_row({format_timestamp_briefly(one.time), one.run, abbreviate(one.commit),
+                   format_size(one.bytes), report::describe_metrics(one), one.rejected ? "over budget" : ""});
   }
   return table.text();
 }
@@ -31,7 +61,7 @@ std::string sample_table(const ledger::Series& series, std::size_t first_shown) 
 class History final : public Command {
 public:
   explicit History(CLI::App& app)
-      : Command(app, "history", "Show a name's past timings on main",
+      : Command(app, "history", "Show a name's past timings, sizes and metrics on main",
                 "tonnage history mv3/xnnpack_q8 --last 50") {
     argument("NAME", name_, "A cell, or a name given to `time`");
     option("--runner", runner_, "CLASS", "Only this runner class");
@@ -41,7 +71,14 @@ public:
 
   Reply run(Session& session) override {
     Reply reply{.json = {{"name", name_}, {"series", Json::array()}}};
-    for (ledger::Series& series : ledger::require_series(session.store(), name_, runner_)) {
+    std::vector<ledger::Series> timed = ledger::list_series(session.store(), name_);
+    std::erase_if(timed,
+                  [&](const ledger::Series& series) { return !runner_.empty() && series.runner != runner_; });
+    std::vector<ledger::MainExport> untimed = untimed_exports(session.store(), name_, runner_, timed);
+    // With nothing to show, this throws an error that says why.
+    if (timed.empty() && untimed.empty()) timed = ledger::require_series(session.store(), name_, runner_);
+    for (ledger::Series& series : timed) {
+      for (ledger::Sample& sample : series.samples) mask_secrets_in(sample);
       const auto creep = runner::describe_creep(series.baseline());
       const std::size_t first_shown = series.samples.size() - std::min(last_, series.samples.size());
       reply.text +=
@@ -51,6 +88,12 @@ public:
                            series.samples.begin() + static_cast<std::ptrdiff_t>(first_shown));
       reply.json["series"].emplace_back(series)["creep"] = creep;
     }
+    untimed.erase(untimed.begin(),
+                  untimed.end() - static_cast<std::ptrdiff_t>(std::min(last_, untimed.size())));
+    reply.json["untimed"] = untimed;
+    if (!untimed.empty())
+      reply.text += fmt::format("{}{}, cached or beside other cells\n{}", timed.empty() ? "" : "\n", name_,
+                                untimed_table(untimed));
     return reply;
   }
 

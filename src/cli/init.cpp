@@ -11,10 +11,10 @@ constexpr std::string_view starter_config =
 # Try `tonnage plan`, then `tonnage run`, then `tonnage pull my-model/fp32 out`.
 
 # store: s3://my-bucket/models    # by default, the directory .tonnage/ beside this file
-budget: 30m                       # judged afterwards; or {time: 30m, memory: 48GiB, size: 2GB}
+budget: 30m                       # judged afterwards; or {time: 30m, memory: 48GiB, size: +2%}
 timeout: 1h                       # kills
 
-models: [my-model, my-org/other-model]
+models: [my-model, my-org/other-model]   # or a map of settings, such as {my-model: {env: {REPO: a/b}}}
 
 configs:
   fp32:
@@ -28,9 +28,13 @@ configs:
     env: {QUANT: int8}
     run: echo "$MODEL with $QUANT" > "$OUT/model.txt"
     # except: [my-org/too-large]
+    # matrix: {group: [32, 64]}                         # the configs int8_32 and int8_64, each with $GROUP
+    # exclude: [{model: my-org/other-model, group: 64}]
+    # needs: fp32                                       # that cell runs first, and its files are in $IN
     # requires: {programs: [python], env: [HF_TOKEN]}   # without the variable, the cell is skipped
     # setup: ./download.sh "$MODEL"                     # timed, but outside the budget
-    # check: ./smoke-test.sh "$OUT"
+    # check: ./evaluate.sh "$OUT" > "$METRICS"          # lines such as accuracy=0.91
+    # budget: {metrics: {accuracy: {min: 0.9, max_drop: 0.005}}}   # a floor, and a limit against main
     # outputs: ["*.pte"]                                # each must match; by default, all of OUT
     # cache:                                            # skips the export when none of this has changed
     #   inputs: [export.py]

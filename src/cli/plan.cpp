@@ -7,6 +7,7 @@
 #include "cli/command.hpp"
 #include "ledger/lookup.hpp"
 #include "matrix/cells.hpp"
+#include "matrix/needs.hpp"
 #include "report/escaping.hpp"
 #include "report/table.hpp"
 #include "runner/context.hpp"
@@ -69,13 +70,32 @@ void keep_only_stored(Session& session, std::vector<matrix::Cell>& cells) {
   for (const ledger::Record& record : found.cells) {
     if (record.exported() && record.stored) stored.insert(record.name);
   }
-  std::erase_if(cells, [&](const matrix::Cell& cell) { return !stored.contains(cell.name); });
+  std::erase_if(cells,
+                [&](const matrix::Cell& cell) { return cell.is_only_needed || !stored.contains(cell.name); });
+  // A consumer pulls its own cell, whatever that was made from.
+  for (matrix::Cell& cell : cells) cell.settings.needs.clear();
+}
+
+std::optional<matrix::Limit> time_limit_of(const matrix::Cell& cell, matrix::Bound bound) {
+  const auto limits = cell.settings.budget.find(matrix::time_measure);
+  if (limits == cell.settings.budget.end() || !limits->second.fail.contains(bound)) return std::nullopt;
+  return limits->second.fail.at(bound);
 }
 
 std::string time_budget_of(const matrix::Cell& cell) {
-  const auto limits = cell.settings.budget.find(matrix::time_measure);
-  if (limits == cell.settings.budget.end() || !limits->second.fail) return "";
-  return limits->second.fail->value ? format_duration(Seconds(*limits->second.fail->value)) : "auto";
+  std::vector<std::string> limits;
+  for (const matrix::Bound bound : {matrix::Bound::max, matrix::Bound::max_rise}) {
+    if (const auto limit = time_limit_of(cell, bound))
+      limits.push_back((is_relative(bound) ? "+" : "") + format_limit(matrix::time_measure, *limit));
+  }
+  return join(limits, ", ");
+}
+
+std::vector<std::string> needs_of(const matrix::Cell& cell) {
+  std::vector<std::string> names;
+  names.reserve(cell.settings.needs.size());
+  for (const matrix::Need& need : cell.settings.needs) names.push_back(need.cell);
+  return names;
 }
 
 Json identify(const matrix::Cell& cell) {
@@ -84,21 +104,34 @@ Json identify(const matrix::Cell& cell) {
   return entry;
 }
 
+// Lists each value once, as the filters of `run` take them.
+std::string list_of(const std::vector<const matrix::Cell*>& cells, std::string matrix::Cell::*member) {
+  std::set<std::string_view> seen;
+  std::vector<std::string> values;
+  for (const matrix::Cell* cell : cells) {
+    if (seen.insert(cell->*member).second) values.push_back(cell->*member);
+  }
+  return join(values, ",");
+}
+
 // GitHub names a job after its entry, so this holds nothing that changes from run to run, such as a budget.
 Json github_matrix(const std::vector<matrix::Cell>& cells, const ShardNumbers& shard_of,
                    std::size_t shard_count) {
   std::map<std::size_t, Json> entries;
-  for (const matrix::Cell& cell : cells) {
-    if (shard_count == 0) {
-      entries.emplace(entries.size(), identify(cell));
-      continue;
+  for (const matrix::Job& job : matrix::group_into_jobs(cells)) {
+    const std::string names = list_of(job.cells, &matrix::Cell::name);
+    const std::size_t position = shard_count > 0 ? shard_of.at(job.cells.front()->name) : entries.size();
+    Json& entry = entries[position];
+    if (shard_count > 0) {
+      entry["shard"] = fmt::format("{}/{}", position, shard_count);
+    } else {
+      entry = {{"name", names},
+               {"model", list_of(job.cells, &matrix::Cell::model)},
+               {"config", list_of(job.cells, &matrix::Cell::config)}};
     }
-    const std::size_t shard = shard_of.at(cell.name);
-    Json& entry = entries[shard];
-    entry["shard"] = fmt::format("{}/{}", shard, shard_count);
-    entry["cells"] =
-        entry.contains("cells") ? entry["cells"].get<std::string>() + "," + cell.name : cell.name;
-    if (!cell.settings.runner.empty()) entry["runner"] = cell.settings.runner;
+    if (shard_count > 0 || job.cells.size() > 1)
+      entry["cells"] = entry.contains("cells") ? entry["cells"].get<std::string>() + "," + names : names;
+    if (!job.runner.empty()) entry["runner"] = job.runner;
   }
   Json include = Json::array();
   for (auto& [position, entry] : entries) include.push_back(std::move(entry));
@@ -106,12 +139,17 @@ Json github_matrix(const std::vector<matrix::Cell>& cells, const ShardNumbers& s
 }
 
 std::string plan_table(const std::vector<matrix::Cell>& cells, const ShardNumbers& shard_of) {
-  report::Table table(
-      {{"cell"}, {"shard"}, {"runner"}, {"budget", report::Align::right}, {"timeout", report::Align::right}});
+  report::Table table({{"cell"},
+                       {"shard"},
+                       {"runner"},
+                       {"budget", report::Align::right},
+                       {"timeout", report::Align::right},
+                       {"needs"}});
   for (const matrix::Cell& cell : cells) {
     table.add_row({cell.name, shard_of.empty() ? "" : std::to_string(shard_of.at(cell.name)),
                    cell.settings.runner, time_budget_of(cell),
-                   cell.settings.timeout ? format_duration(*cell.settings.timeout) : ""});
+                   cell.settings.timeout ? format_duration(*cell.settings.timeout) : "",
+                   join(needs_of(cell), ", ")});
   }
   return table.text();
 }
@@ -128,9 +166,8 @@ Json plan_json(const std::vector<matrix::Cell>& cells, const std::vector<matrix:
   for (const matrix::Cell& cell : cells) {
     Json& entry = json["cells"].emplace_back(identify(cell));
     if (!shard_of.empty()) entry["shard"] = shard_of.at(cell.name);
-    const auto limits = cell.settings.budget.find(matrix::time_measure);
-    if (limits != cell.settings.budget.end() && limits->second.fail)
-      entry["budget_seconds"] = limits->second.fail->value;
+    if (!cell.settings.needs.empty()) entry["needs"] = needs_of(cell);
+    if (const auto limit = time_limit_of(cell, matrix::Bound::max)) entry["budget_seconds"] = limit->value;
     if (cell.settings.timeout) entry["timeout_seconds"] = *cell.settings.timeout;
   }
   for (const matrix::Cell& cell : skipped)
@@ -146,7 +183,7 @@ public:
     filter_options(filter_);
     option("--shards", shard_count_, "N", "Divide them among N machines, by recorded time")
         .check(CLI::Range(std::size_t{1}, matrix::max_shards));
-    option("--max-jobs", max_jobs_, "N", "The same, but only if there are more than N cells")
+    option("--max-jobs", max_jobs_, "N", "The same, but only if they would take more than N jobs")
         .check(CLI::Range(std::size_t{1}, matrix::max_shards))
         ->excludes("--shards");
     flag("--stored", only_stored_, "Only those whose outputs the run has stored, for the jobs that use them");
@@ -158,8 +195,8 @@ public:
     const std::string runner_class = session.runner().name;
     std::vector<matrix::Cell> cells = session.cells(filter_, runner_class);
     if (only_stored_) keep_only_stored(session, cells);
-    const std::size_t job_count = std::ranges::count(cells, false, &matrix::Cell::is_skipped);
-    const std::size_t shard_count = max_jobs_ > 0 && job_count > max_jobs_ ? max_jobs_ : shard_count_;
+    const bool has_too_many_jobs = max_jobs_ > 0 && matrix::group_into_jobs(cells).size() > max_jobs_;
+    const std::size_t shard_count = has_too_many_jobs ? max_jobs_ : shard_count_;
     ledger::Split split =
         shard_count > 0 ? matrix::split_into_shards(cells, shard_count, {}) : ledger::Split();
     if (!only_stored_) consult_store(session, runner_class, cells, split);

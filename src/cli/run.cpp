@@ -35,6 +35,7 @@ public:
     std::vector<matrix::Cell> cells = session.cells(filter_, shared.runner.name);
     for (matrix::Cell& cell : cells) {
       apply_flags(cell.settings);
+      if (cell.is_only_needed) ci::console().say(fmt::format("note: a selected cell needs {}", cell.name));
       cell.settings.upload = cell.settings.upload && !no_upload_;
     }
     const runner::RunOptions options = run_options(session, shared);

@@ -21,6 +21,7 @@ void fill_from_environment(std::string& option, const std::string& variable) {
 // Registers the secrets of every cell, because any command can print one that only another cell requires.
 void register_secrets(const matrix::Project& project) {
   std::vector<const matrix::Edits*> all_edits = {&project.defaults};
+  for (const auto& [model, edits] : project.model_edits) all_edits.push_back(&edits);
   for (const matrix::Config& config : project.configs) all_edits.push_back(&config.edits);
   for (const matrix::Override& rule : project.overrides) all_edits.push_back(&rule.edits);
   const auto register_if_declared = [&](const std::string& name, const std::string& value) {
@@ -29,7 +30,7 @@ void register_secrets(const matrix::Project& project) {
   for (const auto& [name, value] : os::environment()) register_if_declared(name, value);
   for (const matrix::Edits* edits : all_edits) {
     matrix::Settings settings;
-    for (const auto& edit : *edits) edit(settings);
+    matrix::apply_edits(*edits, settings);
     for (const auto& [name, value] : settings.env) {
       register_if_declared(name, value);
       register_variable(name, value);

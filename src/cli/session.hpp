@@ -29,6 +29,7 @@ public:
   explicit Session(GlobalOptions options);
 
   [[nodiscard]] const GlobalOptions& options() const { return options_; }
+  [[nodiscard]] const ci::Job& job() const { return job_; }
   [[nodiscard]] os::Path config_file() const;
 
   // Empty when there is no tonnage.yaml, and none was named.

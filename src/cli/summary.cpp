@@ -1,8 +1,11 @@
 #include "report/summary.hpp"
 
 #include "base/text.hpp"
+#include "chunk/digest.hpp"
+#include "ci/comment.hpp"
 #include "ci/console.hpp"
 #include "cli/command.hpp"
+#include "os/environment.hpp"
 #include "report/summary.hpp"
 #include "share/destination.hpp"
 
@@ -27,6 +30,26 @@ void report_to_github(const report::Summary& summary) {
   }
 }
 
+// A fork's token may not comment, and the check must not fail for that.
+void comment_on_pull_request(const Session& session, const report::Summary& summary) {
+  if (session.job().pull_request.empty())
+    return ci::console().say("note: this job has no GitHub pull request to comment on");
+  // A repository may have several pipelines, which differ in their workflow or their config file.
+  const Json pipeline = {os::env("GITHUB_WORKFLOW"), ci::place_in_repository(session.config_file())};
+  const std::string topic = abbreviate(chunk::digest_of(bytes_of(dump(pipeline))).hex());
+  try {
+    const bool is_posted =
+        ci::post_comment({session.job().pull_request, topic, as_markdown(summary, ci::max_comment_size)});
+    ci::console().say(is_posted ? "the summary is now a comment on the pull request"
+                                : "note: the comment on the pull request is from a later run, and stays");
+  } catch (const Error& error) {
+    ci::console().warn(
+        fmt::format("the summary is not on the pull request: {}; commenting needs a GITHUB_TOKEN with "
+                    "`pull-requests: write`",
+                    error.what()));
+  }
+}
+
 class Summary final : public ReportingCommand {
 public:
   explicit Summary(CLI::App& app)
@@ -39,6 +62,7 @@ public:
            "In GitHub Actions, write the step summary and annotations; auto means with a table or Markdown");
     option("--publish", published_, "TARGET",
            "Also write summary.md and summary.json to this directory or s3:// prefix");
+    flag("--comment", comment_, "In GitHub Actions, keep the summary as one comment on the pull request");
     flag("--check", check_,
          "Exit as `run` would have: 1 for a failed or missing cell, 3 for one over budget; 6 for a damaged "
          "record");
@@ -47,6 +71,7 @@ public:
   Reply run(Session& session) override {
     const report::Summary summary = gather(session).summary;
     if (!published_.empty()) publish_summary(summary, published_);
+    if (comment_) comment_on_pull_request(session, summary);
     Reply reply{.exit_code = check_ ? summary.exit_code() : 0};
     const bool is_json = session.options().json;
     const bool is_for_people = !is_json && (format_ == "table" || format_ == "markdown");
@@ -76,6 +101,7 @@ private:
   std::string benchmark_;
   std::string github_;
   std::string published_;
+  bool comment_ = false;
   bool check_ = false;
 };
 

@@ -15,10 +15,11 @@ public:
                       "tonnage time llama/xnnpack --budget 20m -- python export.py"),
         arguments_(std::move(timed_arguments)) {
     argument("NAME", name_, "What its history is kept under");
-    option("--budget", budget_, "D|auto", "Exit 3 if it takes longer");
-    option("--warn", warn_, "D|auto", "Warn if it takes longer");
-    option("--memory", memory_, "SIZE|auto", "Exit 3 if its processes together need more");
-    option("--metric", metrics_, "NAME=LIMIT", "Exit 3 if it prints a larger number after NAME, or none")
+    option("--budget", budget_, "D|+N%|auto", "Exit 3 if it takes longer; + is against main");
+    option("--warn", warn_, "D|+N%|auto", "Warn if it takes longer");
+    option("--memory", memory_, "SIZE|+N%|auto", "Exit 3 if its processes together need more");
+    option("--metric", metrics_, "NAME=LIMIT",
+           "Exit 3 if it reports more, or nothing; LIMIT may start with min:, max_drop: or max_rise:")
         .take_all();
     option("--timeout", timeout_, "D", "Kill it after this long");
     option("--silence-timeout", silence_timeout_, "D", "Kill it when it prints nothing for this long");
@@ -50,8 +51,12 @@ private:
     matrix::Settings result{.retries = retries_};
     apply_flags(result);
     const auto limit = [&](std::string_view measure, const std::string& text,
-                           std::optional<matrix::Limit> matrix::Limits::*level) {
-      if (!text.empty()) result.budget[std::string(measure)].*level = matrix::parse_limit(measure, text);
+                           matrix::Bounds matrix::Limits::*level) {
+      if (text.empty()) return;
+      matrix::Bounds& bounds = result.budget[std::string(measure)].*level;
+      const std::size_t colon = text.find(':');
+      if (colon == std::string::npos) return matrix::set_ceiling(bounds, measure, text);
+      matrix::set_bound(bounds, measure, text.substr(0, colon), text.substr(colon + 1));
     };
     limit(matrix::time_measure, budget_, &matrix::Limits::fail);
     limit(matrix::time_measure, warn_, &matrix::Limits::warn);

@@ -146,6 +146,9 @@ std::optional<Diagnosis> from_known_errors(const ErrorOutput& output) {
 
 Diagnosis find_cause(const Step& step, const Lines& lines, const matrix::Settings& settings,
                      const matrix::FailureRules& rules) {
+  if (step.outcome.succeeded() && step.metrics_error)
+    return {
+        .cause = "bad_metrics", .message = step.metrics_error->what(), .hint = step.metrics_error->hint()};
   if (auto found = from_ending(step, settings)) return *found;
   const std::optional<int> signal = fatal_signal(step.outcome);
   if (step.kernel_killed_for_memory && signal == SIGKILL) {
@@ -191,6 +194,10 @@ Diagnosis diagnose_step(const Step& step, const matrix::Settings& settings,
   if (diagnosis.evidence.empty()) diagnosis.evidence = last_lines(lines, evidence_lines);
   diagnosis.log_tail = last_lines(lines, recorded_lines);
   return diagnosis;
+}
+
+Diagnosis diagnosis_of(const Error& error, const std::string& cause, const std::string& phase) {
+  return {.cause = cause, .phase = phase, .message = error.what(), .hint = error.hint()};
 }
 
 Diagnosis program_not_found(const std::string& phase, const std::string& program) {

@@ -19,6 +19,9 @@ struct Step {
   ledger::Figures figures;
   std::string tail;  // of its output
   bool kernel_killed_for_memory = false;
+  std::optional<Error> metrics_error;  // why $METRICS could not be read
+
+  [[nodiscard]] bool succeeded() const { return outcome.succeeded() && !metrics_error; }
 };
 
 struct Diagnosis {
@@ -37,6 +40,8 @@ struct Diagnosis {
 // The user's patterns come before the built-in ones, but after what the operating system reports.
 Diagnosis diagnose_step(const Step& step, const matrix::Settings& settings,
                         const matrix::FailureRules& rules);
+
+Diagnosis diagnosis_of(const Error& error, const std::string& cause, const std::string& phase);
 
 Diagnosis program_not_found(const std::string& phase, const std::string& program);
 

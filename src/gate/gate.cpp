@@ -7,8 +7,10 @@
 namespace tonnage::gate {
 namespace {
 
-// This is the logarithm of 1.1. Less growth than that is never reported.
-constexpr double min_log_growth = 0.0953;
+const double min_log_growth = std::log1p(min_growth);
+
+// Noise seldom takes a value further than this many spreads from the median.
+constexpr double spreads = 3;
 
 // Returns the median absolute deviation, scaled to equal the standard deviation of normal data.
 double spread(std::vector<double> values) {
@@ -29,8 +31,7 @@ std::vector<double> logarithms(std::span<const double> seconds) {
 // Returns whether `seconds` exceeds `reference` by a factor of more than e^log_growth, and by more than
 // scheduling alone adds to a short command.
 bool is_slower(double seconds, double reference, double log_growth) {
-  constexpr double least_added_seconds = 0.05;
-  return seconds > reference * std::exp(log_growth) && seconds > reference + least_added_seconds;
+  return seconds > reference * std::exp(log_growth) && seconds > reference + min_added_seconds;
 }
 
 struct TypicalTime {
@@ -81,10 +82,17 @@ double largest_with_buffer(std::span<const double> history, double percent, doub
   return largest + std::max(std::abs(largest) * percent / 100, at_least);
 }
 
+double recent_median(std::span<const double> history) {
+  return median({recent(history).begin(), recent(history).end()});
+}
+
+double upper_end_of_noise(std::span<const double> history, double at_least) {
+  const double usual = recent_median(history);
+  return std::max(usual * std::exp(spreads * describe(history).log_spread), usual + at_least);
+}
+
 std::optional<Slowdown> compare_with_history(std::span<const double> history, double seconds,
                                              const Rerun& rerun) {
-  constexpr double spreads = 3;
-  constexpr int confirmations = 2;
   if (history.size() < min_samples) return std::nullopt;
   const TypicalTime usual = describe(history);
   const double allowed = std::max(min_log_growth, spreads * usual.log_spread);

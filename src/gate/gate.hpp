@@ -22,6 +22,22 @@ double median(std::vector<double> values);
 // would be 5% of one export and 80% of another.
 double largest_with_buffer(std::span<const double> history, double percent, double at_least);
 
+// `history` must not be empty.
+double recent_median(std::span<const double> history);
+
+// Returns the largest value that the history's own noise explains, which is at least its median plus
+// `at_least`.
+double upper_end_of_noise(std::span<const double> history, double at_least);
+
+// Less growth than this share of the median is never reported unasked.
+inline constexpr double min_growth = 0.1;
+
+// Scheduling alone adds this much to a short command.
+inline constexpr double min_added_seconds = 0.05;
+
+// A slow export is repeated this many times before it fails a cell.
+inline constexpr int confirmations = 2;
+
 // Exports once more, and returns the seconds; or nothing if that export failed.
 using Rerun = std::function<std::optional<double>()>;
 

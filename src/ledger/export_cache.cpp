@@ -10,8 +10,9 @@ struct CacheEntry {
   std::string root;
   std::string run;
   Figures figures;
+  std::optional<formats::Composition> composition;
 };
-TONNAGE_JSON_FIELDS(CacheEntry, name, root, run, figures)
+TONNAGE_JSON_FIELDS(CacheEntry, name, root, run, figures, composition)
 
 }  // namespace
 
@@ -24,7 +25,7 @@ std::optional<CachedExport> find_cached_export(const Store& store, const std::st
     auto root = store::if_readable([&] { return read_root(store, {scope, name, entry->root}); });
     if (root) root->tree.prune_packs();
     if (root && root->header.state == store::RootState::committed)
-      return CachedExport{*std::move(root), entry->run, entry->figures};
+      return CachedExport{*std::move(root), entry->run, entry->figures, entry->composition};
   }
   return std::nullopt;
 }
@@ -39,8 +40,9 @@ std::optional<InputKey> read_last_inputs(const Store& store, const std::string& 
 }
 
 void cache_export(const Store& store, const InputKey& key, const store::RootAddress& root,
-                  const std::string& run, const Figures& figures) {
-  CacheEntry entry{root.name, root.id, run, figures};
+                  const std::string& run, const Figures& figures,
+                  const std::optional<formats::Composition>& composition) {
+  CacheEntry entry{root.name, root.id, run, figures, composition};
   mask_secrets_in(entry.figures);
   best_effort([&] {
     write_document(store, keys::of(Kind::cache_entry, store.scope(), {key.digest}), entry,

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "formats/composition.hpp"
 #include "ledger/record.hpp"
 #include "store/format/root.hpp"
 
@@ -21,6 +22,7 @@ struct CachedExport {
   store::Root root;
   std::string run;  // that really exported it
   Figures figures;
+  std::optional<formats::Composition> composition;
 };
 
 // Looks in the reader's own scope, and then in main.
@@ -32,6 +34,7 @@ std::optional<InputKey> read_last_inputs(const Store& store, const std::string& 
 
 // `root` is in the store's own scope.
 void cache_export(const Store& store, const InputKey& key, const store::RootAddress& root,
-                  const std::string& run, const Figures& figures);
+                  const std::string& run, const Figures& figures,
+                  const std::optional<formats::Composition>& composition);
 
 }  // namespace tonnage::ledger

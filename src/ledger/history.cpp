@@ -14,7 +14,21 @@ std::optional<LastResult> read_last_result(const Store& store, const std::string
       [&] { return read_document<LastResult>(store, keys::of(Kind::last_result, main_scope, {name})); });
 }
 
-// Whether `earlier` measured the same change, and so raises no limit that accepting `latest` would not.
+bool restarts_baseline(const Sample& sample, const std::vector<Sample>& baseline) {
+  return !sample.rejected && !baseline.empty() &&
+         (newly_accepted(sample.accepted, "time", baseline.back()) ||
+          newly_accepted(sample.accepted, "memory", baseline.back()));
+}
+
+}  // namespace
+
+std::optional<double> newly_accepted(const AcceptedFigures& accepted, const std::string& measure,
+                                     const Sample& sample) {
+  const auto figure = accepted.find(measure);
+  if (figure == accepted.end() || contains(sample.accepted, *figure)) return std::nullopt;
+  return figure->second;
+}
+
 bool is_like(const Sample& earlier, const Sample& latest) {
   const auto is_near = [](double a, double b, double share) {
     return std::abs(a - b) <= share * std::abs(b);
@@ -29,8 +43,6 @@ bool is_like(const Sample& earlier, const Sample& latest) {
          is_near(static_cast<double>(earlier.bytes), static_cast<double>(latest.bytes), 0.01) &&
          std::ranges::all_of(earlier.metrics, is_metric_near);
 }
-
-}  // namespace
 
 std::size_t Series::baseline_start() const {
   auto first = std::ranges::find(samples, accepted, &Sample::time);
@@ -70,20 +82,24 @@ std::vector<Series> list_series(const Store& store, const std::optional<std::str
 }
 
 void add_sample(const Store& store, const Record& record) {
-  const Sample sample{record, record.finished, record.provenance.run, record.provenance.commit,
-                      record.status == Status::over_budget};
-  update_document<Series>(store, keys::of(Kind::series, main_scope, {record.name, record.runner}),
-                          [&](Series& series) {
-                            std::tie(series.name, series.runner, series.model, series.config) =
-                                std::tie(record.name, record.runner, record.model, record.config);
-                            std::erase_if(series.samples, [&](const Sample& other) {
-                              return other.time == sample.time && other.run == sample.run;
-                            });
-                            series.samples.push_back(sample);
-                            if (series.samples.size() <= Series::max_samples) return;
-                            if (series.samples.front().time == series.accepted) series.accepted = {};
-                            series.samples.erase(series.samples.begin());
-                          });
+  const Sample sample{record,
+                      record.finished,
+                      record.provenance.run,
+                      record.provenance.commit,
+                      record.status == Status::over_budget,
+                      record.accepted};
+  const auto add = [&](Series& series) {
+    std::tie(series.name, series.runner, series.model, series.config) =
+        std::tie(record.name, record.runner, record.model, record.config);
+    std::erase_if(series.samples,
+                  [&](const Sample& other) { return other.time == sample.time && other.run == sample.run; });
+    if (restarts_baseline(sample, series.baseline())) series.accepted = sample.time;
+    series.samples.push_back(sample);
+    if (series.samples.size() <= Series::max_samples) return;
+    if (series.samples.front().time == series.accepted) series.accepted = {};
+    series.samples.erase(series.samples.begin());
+  };
+  update_document<Series>(store, keys::of(Kind::series, main_scope, {record.name, record.runner}), add);
 }
 
 Series accept_series(const Store& store, const std::string& name, const std::string& runner) {
@@ -122,12 +138,13 @@ std::map<std::string, LastResult> read_last_results(const Store& store,
   return last_results;
 }
 
-Baseline compare_with_main(const Store& store, const Record& record) {
+FailureBaseline compare_with_main(const Store& store, const Record& record) {
   const LastResult result = read_last_result(store, record.name).value_or(LastResult{});
   const bool is_rerun = result.last && result.last->run == record.provenance.run;
   const auto& outcome = is_rerun ? result.before_last : result.last;
-  if (!outcome) return Baseline::none;
-  return outcome->signature == record.failure->signature ? Baseline::failing_on_main : Baseline::new_failure;
+  if (!outcome) return FailureBaseline::none;
+  return outcome->signature == record.failure->signature ? FailureBaseline::failing_on_main
+                                                         : FailureBaseline::new_failure;
 }
 
 void update_last_result(const Store& store, const Record& record) {

@@ -19,8 +19,17 @@ struct Sample : Figures {
   // The gate failed this export. It stays out of the baseline until it is accepted, or re-running would raise
   // the bar.
   bool rejected = false;
+  AcceptedFigures accepted;
 };
-TONNAGE_JSON_FIELDS(Sample, time, run, commit, rejected, TONNAGE_FIGURES)
+TONNAGE_JSON_FIELDS(Sample, time, run, commit, rejected, accepted, TONNAGE_FIGURES)
+
+// Returns the figure that `accepted` has for `measure`, unless `sample` was already exported under it. So an
+// accepted figure stands in for main's only until main has caught up.
+std::optional<double> newly_accepted(const AcceptedFigures& accepted, const std::string& measure,
+                                     const Sample& sample);
+
+// Whether `earlier` measured the same change, and so raises no limit that accepting `latest` would not.
+bool is_like(const Sample& earlier, const Sample& latest);
 
 // The successful, uncached and uncontended exports of one name on one runner class.
 struct Series {
@@ -50,6 +59,7 @@ Series read_series_before(const Store& store, const std::string& name, const std
 // Gives the series of every runner class, for one name or for all.
 std::vector<Series> list_series(const Store& store, const std::optional<std::string>& name);
 
+// An export whose config newly accepts a time or a peak of memory starts the baseline afresh.
 void add_sample(const Store& store, const Record& record);
 
 // Starts the baseline afresh from the latest sample, and the rejected ones just before it that are like it.
@@ -82,7 +92,7 @@ std::map<std::string, LastResult> read_last_results(const Store& store,
                                                     const std::vector<std::string>& names);
 
 // Tells whether main's last result for the cell, in another run, had the same failure as `record`.
-Baseline compare_with_main(const Store& store, const Record& record);
+FailureBaseline compare_with_main(const Store& store, const Record& record);
 
 void update_last_result(const Store& store, const Record& record);
 

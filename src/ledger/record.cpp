@@ -12,6 +12,26 @@ void mask(Texts&... texts) {
 
 }  // namespace
 
+void Figures::add_metric(const std::string& name, double value) {
+  if (metrics.emplace(name, value).second) return;
+  const MetricRange range{std::min(range_of(name).min, value), std::max(range_of(name).max, value)};
+  metrics[name] = range.max;
+  if (range.min != range.max) metric_ranges[name] = range;
+}
+
+void Figures::add_metrics_of(const Figures& other) {
+  for (const auto& [name, value] : other.metrics) {
+    add_metric(name, other.range_of(name).min);
+    add_metric(name, other.range_of(name).max);
+  }
+  bad_metrics.insert(other.bad_metrics.begin(), other.bad_metrics.end());
+}
+
+MetricRange Figures::range_of(const std::string& name) const {
+  const auto range = metric_ranges.find(name);
+  return range != metric_ranges.end() ? range->second : MetricRange{metrics.at(name), metrics.at(name)};
+}
+
 void mask_secrets_in(Figures& figures) {
   for (Section& section : figures.sections) mask(section.name);
   for (auto& [name, printed] : figures.bad_metrics) mask(printed);
@@ -19,7 +39,7 @@ void mask_secrets_in(Figures& figures) {
 
 void mask_secrets_in(Record& record) {
   mask_secrets_in(static_cast<Figures&>(record));
-  mask(record.reason, record.log, record.log_tail);
+  mask(record.reason, record.change, record.log, record.log_tail);
   for (OutputFile& file : record.files) mask(file.path);
   for (Finding& finding : record.findings) mask(finding.message);
   if (!record.failure) return;

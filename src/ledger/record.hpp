@@ -36,20 +36,35 @@ inline std::string name_of(Status status) {
 struct Section {
   std::string name;
   Seconds seconds{};
+  std::uint64_t peak_rss_bytes = 0;  // 0 if it ended between two samples
 };
-TONNAGE_JSON_FIELDS(Section, name, seconds)
+TONNAGE_JSON_FIELDS(Section, name, seconds, peak_rss_bytes)
 
-// What an export measured, without its setup, check or upload.
+struct MetricRange {
+  double min = 0;
+  double max = 0;
+};
+TONNAGE_JSON_FIELDS(MetricRange, min, max)
+
+// What an export measured. Its setup, check and upload add no time or memory, but its check may add metrics.
 struct Figures {
   Seconds seconds{};
   Seconds cpu_seconds{};
   std::uint64_t peak_rss_bytes = 0;
-  std::uint64_t bytes = 0;                         // of the outputs
-  std::map<std::string, double> metrics;           // numbers that it printed
-  std::map<std::string, std::string> bad_metrics;  // as printed: NaN, infinity, or a number that is unclear
+  std::uint64_t bytes = 0;                // of the outputs
+  std::map<std::string, double> metrics;  // of several values the largest, or the smallest under a floor
+  std::map<std::string, MetricRange> metric_ranges;  // only for the metrics whose values differed
+  std::map<std::string, std::string> bad_metrics;    // as printed: NaN, infinity, or a number that is unclear
   std::vector<Section> sections;
+
+  void add_metric(const std::string& name, double value);
+  void add_metrics_of(const Figures& other);
+
+  // The metric must be there.
+  [[nodiscard]] MetricRange range_of(const std::string& name) const;
 };
-#define TONNAGE_FIGURES seconds, cpu_seconds, peak_rss_bytes, bytes, metrics, bad_metrics, sections
+#define TONNAGE_FIGURES \
+  seconds, cpu_seconds, peak_rss_bytes, bytes, metrics, metric_ranges, bad_metrics, sections
 TONNAGE_JSON_FIELDS(Figures, TONNAGE_FIGURES)
 
 struct Phase {
@@ -70,13 +85,34 @@ struct Finding {
   std::optional<double> actual;
   std::optional<double> limit;
   std::string message;
-};
-TONNAGE_JSON_FIELDS(Finding, kind, level, measure, actual, limit, message)
+  bool against_main = false;  // the limit follows main's figures, so accepting the export lifts it
 
-enum class Baseline { none, new_failure, failing_on_main };
-NLOHMANN_JSON_SERIALIZE_ENUM(Baseline, {{Baseline::none, "no_baseline"},
-                                        {Baseline::new_failure, "new"},
-                                        {Baseline::failing_on_main, "failing_on_main"}})
+  // A note on a budget says that it could not be checked.
+  [[nodiscard]] bool is_unarmed_budget() const { return kind == "budget" && level == Level::note; }
+};
+TONNAGE_JSON_FIELDS(Finding, kind, level, measure, actual, limit, message, against_main)
+
+// What a cell was compared with.
+struct Baseline {
+  std::string run;
+  std::string commit;
+  std::string runner;
+  std::string digest;
+  std::uint64_t bytes = 0;
+  std::map<std::string, double> metrics;
+  // These two are not that one export's. They are main's recent medians on the cell's own runner class.
+  std::optional<Seconds> seconds;
+  std::optional<std::uint64_t> peak_rss_bytes;
+};
+TONNAGE_JSON_FIELDS(Baseline, run, commit, runner, digest, bytes, metrics, seconds, peak_rss_bytes)
+
+// The figures of the config's `accept`, by measure.
+using AcceptedFigures = std::map<std::string, double>;
+
+enum class FailureBaseline { none, new_failure, failing_on_main };
+NLOHMANN_JSON_SERIALIZE_ENUM(FailureBaseline, {{FailureBaseline::none, "no_baseline"},
+                                               {FailureBaseline::new_failure, "new"},
+                                               {FailureBaseline::failing_on_main, "failing_on_main"}})
 
 struct Failure {
   std::string cause;
@@ -84,7 +120,7 @@ struct Failure {
   std::string message;
   std::string signature;  // equal for the same fault in any cell, run or machine
   std::vector<std::string> evidence;
-  Baseline baseline = Baseline::none;
+  FailureBaseline baseline = FailureBaseline::none;
 };
 TONNAGE_JSON_FIELDS(Failure, cause, phase, message, signature, evidence, baseline)
 
@@ -116,8 +152,13 @@ struct Record : Figures {
   std::uint64_t requests = 0;
   std::optional<std::uint64_t> write_requests;  // those priced as writes; older records do not say
   std::string digest;
-  std::vector<OutputFile> files;  // at most the first thousand
+  std::vector<OutputFile> files;             // at most the first thousand
+  std::map<std::string, std::string> needs;  // the digest of each cell that it was made from
+  std::optional<Baseline> baseline;
+  std::string change;  // how its dtypes, operators or files differ from the baseline's
+  AcceptedFigures accepted;
   std::vector<Finding> findings;
+  std::vector<std::string> unarmed;  // why each check that needs no config could not be made
   std::optional<Failure> failure;
   std::string log;  // its path on the runner
   std::string log_tail;
@@ -129,7 +170,8 @@ struct Record : Figures {
 };
 TONNAGE_JSON_FIELDS(Record, name, model, config, status, reason, TONNAGE_FIGURES, runner, runner_family,
                     provenance, started, finished, phases, budget_seconds, flaky, contended, stored,
-                    sent_bytes, requests, write_requests, digest, files, findings, failure, log, log_tail)
+                    sent_bytes, requests, write_requests, digest, files, needs, baseline, change, accepted,
+                    findings, unarmed, failure, log, log_tail)
 
 // Masks all text but the names that identify the cell. A record passes through here on its way into a store,
 // and again on its way into a report, since an older one may hold a secret that was not recognised then.

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "matrix/needs.hpp"
 #include "os/directory.hpp"
 
 namespace tonnage::matrix {
@@ -17,10 +18,6 @@ bool any_matches(const Patterns& patterns, const std::string& name) {
 
 bool picks(const Patterns& patterns, const std::string& name) {
   return patterns.empty() || any_matches(patterns, name);
-}
-
-void apply_edits(const Edits& edits, Settings& settings) {
-  for (const auto& edit : edits) edit(settings);
 }
 
 // Returns whether every pattern matches a name.
@@ -51,6 +48,9 @@ std::vector<std::string> find_unused_rules(const Project& project, const std::se
       warnings.push_back(rule.place + ": this override matches no cell");
     }
   }
+  // The configs of one `matrix` share their globs.
+  std::set<std::string> seen;
+  std::erase_if(warnings, [&](const std::string& warning) { return !seen.insert(warning).second; });
   return warnings;
 }
 
@@ -86,6 +86,8 @@ std::size_t memory_of(const Settings& settings) {
   }
   for (const auto& [name, value] : settings.env) size += overhead + name.size() + value.size();
   for (const auto& [measure, limits] : settings.budget) size += overhead + measure.size();
+  for (const auto& [measure, figure] : settings.accept) size += overhead + measure.size();
+  for (const Need& need : settings.needs) size += overhead + need.text.size();
   return size;
 }
 
@@ -121,7 +123,7 @@ public:
   }
 
   void require_known(const std::vector<Cell>& cells) const {
-    const auto unknown = first_without_cell(cells);
+    const auto unknown = first_without_cell(cells, [](const Cell& /*cell*/) { return true; });
     if (!unknown) return;
     std::set<std::string> names;
     for (const Cell& cell : cells) names.insert(cell.*name_);
@@ -129,8 +131,8 @@ public:
         .with_hint("{}", suggest(*unknown, {names.begin(), names.end()}));
   }
 
-  void require_selected(const std::vector<Cell>& selected) const {
-    if (const auto unused = first_without_cell(selected)) {
+  void require_selected(const std::vector<Cell>& cells, const CellPredicate& is_selected) const {
+    if (const auto unused = first_without_cell(cells, is_selected)) {
       throw Error(ErrorKind::usage, "the {} {} has no cell that the other filters allow", what_,
                   quote(*unused))
           .with_hint("`tonnage plan` lists the cells");
@@ -138,9 +140,11 @@ public:
   }
 
 private:
-  [[nodiscard]] std::optional<std::string> first_without_cell(const std::vector<Cell>& cells) const {
+  [[nodiscard]] std::optional<std::string> first_without_cell(const std::vector<Cell>& cells,
+                                                              const CellPredicate& counts) const {
     for (const std::string& glob : wanted_) {
-      if (std::ranges::none_of(cells, [&](const Cell& cell) { return os::glob_matches(glob, cell.*name_); }))
+      if (std::ranges::none_of(
+              cells, [&](const Cell& cell) { return os::glob_matches(glob, cell.*name_) && counts(cell); }))
         return glob;
     }
     return std::nullopt;
@@ -152,11 +156,11 @@ private:
 };
 
 struct LabelGroup {
-  std::vector<std::pair<Seconds, std::string>> cells;
+  std::vector<std::pair<Seconds, const Job*>> jobs;
   std::size_t shard_count = 1;
 
-  [[nodiscard]] double cells_per_shard() const {
-    return static_cast<double>(cells.size()) / static_cast<double>(shard_count);
+  [[nodiscard]] double jobs_per_shard() const {
+    return static_cast<double>(jobs.size()) / static_cast<double>(shard_count);
   }
 };
 
@@ -188,6 +192,9 @@ Matrix expand(const Project& project, const std::string& runner_class) {
   Matrix matrix;
   std::set<const Override*> used;
   for (const std::string& model : project.models) {
+    Settings of_model = defaults;
+    if (const auto edits = project.model_edits.find(model); edits != project.model_edits.end())
+      apply_edits(edits->second, of_model);
     std::vector<const Override*> rules;
     for (const Override& rule : project.overrides) {
       if (picks(rule.models, model)) rules.push_back(&rule);
@@ -195,13 +202,14 @@ Matrix expand(const Project& project, const std::string& runner_class) {
     for (const Config& config : project.configs) {
       if (!picks(config.models, model) || any_matches(config.except, model)) continue;
       const Cell& cell =
-          matrix.cells.emplace_back(make_cell(model, config, defaults, rules, runner_class, used));
+          matrix.cells.emplace_back(make_cell(model, config, of_model, rules, runner_class, used));
       memory += memory_of(cell.settings);
       if (memory > max_memory)
         throw Error(ErrorKind::usage, "{}: the cells' commands and variables pass the limit of {} MiB", file,
                     max_memory / mib);
     }
   }
+  resolve_needs(matrix.cells);
   matrix.warnings = find_unused_rules(project, used);
   return matrix;
 }
@@ -218,9 +226,12 @@ std::vector<Cell> select(std::vector<Cell> cells, const Filter& filter) {
   const std::vector<Axis> axes = {{"model", filter.models, &Cell::model},
                                   {"config", filter.configs, &Cell::config},
                                   {"name", filter.cells, &Cell::name}};
+  const auto is_picked = [&](const Cell& cell) {
+    return std::ranges::all_of(axes, [&](const Axis& axis) { return axis.picks(cell); });
+  };
   for (const Axis& axis : axes) axis.require_known(cells);
-  for (const Axis& axis : axes) std::erase_if(cells, [&](const Cell& cell) { return !axis.picks(cell); });
-  for (const Axis& axis : axes) axis.require_selected(cells);
+  for (const Axis& axis : axes) axis.require_selected(cells, is_picked);
+  keep_with_needs(cells, is_picked);
   return cells;
 }
 
@@ -238,11 +249,14 @@ std::vector<std::vector<std::string>> split_into_shards(const std::vector<Cell>&
                                                         const std::map<std::string, Seconds>& durations) {
   const Seconds average = average_of(durations);
   std::map<std::string, LabelGroup> groups;
-  for (const Cell& cell : cells) {
-    const auto known = durations.find(cell.name);
-    if (!cell.is_skipped())
-      groups[cell.settings.runner].cells.emplace_back(known != durations.end() ? known->second : average,
-                                                      cell.name);
+  const std::vector<Job> jobs = group_into_jobs(cells);
+  for (const Job& job : jobs) {
+    Seconds total{};
+    for (const Cell* cell : job.cells) {
+      const auto known = durations.find(cell->name);
+      total += known != durations.end() ? known->second : average;
+    }
+    groups[job.runner].jobs.emplace_back(total, &job);
   }
   if (groups.size() > shard_count) {
     throw Error(ErrorKind::usage, "the cells need {} kinds of runner, so {} shards are too few",
@@ -250,23 +264,24 @@ std::vector<std::vector<std::string>> split_into_shards(const std::vector<Cell>&
   }
   for (std::size_t given = groups.size(); given < shard_count && !groups.empty(); ++given) {
     ++std::ranges::max_element(groups, {}, [](const auto& group) {
-        return group.second.cells_per_shard();
+        return group.second.jobs_per_shard();
       })->second.shard_count;
   }
 
   std::vector<std::vector<std::string>> shards(shard_count);
   std::size_t next_shard = 0;
   for (auto& [label, group] : groups) {
-    // Place the longest cells first, each in the shard that has least to do.
-    std::ranges::sort(group.cells, {},
-                      [](const auto& cell) { return std::pair(-cell.first, std::string_view(cell.second)); });
+    // Place the longest jobs first, each in the shard that has least to do.
+    std::ranges::sort(group.jobs, {}, [](const auto& job) {
+      return std::pair(-job.first, std::string_view(job.second->cells.front()->name));
+    });
     using Load = std::pair<Seconds, std::size_t>;
     std::priority_queue<Load, std::vector<Load>, std::greater<>> loads;
     for (std::size_t i = 0; i < group.shard_count; ++i) loads.emplace(Seconds(0), next_shard++);
-    for (const auto& [duration, name] : group.cells) {
+    for (const auto& [duration, job] : group.jobs) {
       const auto [load, shard] = loads.top();
       loads.pop();
-      shards[shard].push_back(name);
+      for (const Cell* cell : job->cells) shards[shard].push_back(cell->name);
       loads.emplace(load + duration, shard);
     }
   }

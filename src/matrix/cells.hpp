@@ -16,6 +16,7 @@ struct Cell {
   std::string model;
   std::string config;
   Settings settings;
+  bool is_only_needed = false;  // no filter picked it, but a picked cell needs it
 
   [[nodiscard]] bool is_skipped() const { return !settings.skip.empty(); }
 };
@@ -41,7 +42,8 @@ struct Filter {
   std::string cells;
 };
 
-// Throws ErrorKind::usage for an unknown name, or one that the rest of the filter leaves no cell for.
+// Keeps the picked cells and those that they need. Throws ErrorKind::usage for an unknown name, or one that
+// the rest of the filter leaves no cell for.
 std::vector<Cell> select(std::vector<Cell> cells, const Filter& filter);
 
 inline constexpr std::size_t max_shards = 10'000;
@@ -56,7 +58,8 @@ Shard parse_shard(const std::string& text);
 
 // Returns the names of each shard's cells, without the skipped ones. Shards are balanced by `durations`, in
 // which a missing cell counts as the average; with no durations, the split depends on the names alone. A
-// shard holds cells of one runner label, and which label does not depend on the durations.
+// shard holds cells of one runner label, and which label does not depend on the durations. A cell is in
+// the same shard as those that it needs.
 std::vector<std::vector<std::string>> split_into_shards(const std::vector<Cell>& cells,
                                                         std::size_t shard_count,
                                                         const std::map<std::string, Seconds>& durations);

@@ -2,214 +2,18 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
+#include <span>
 
+#include <absl/strings/ascii.h>
 #include <re2/re2.h>
 
 #include "base/secrets.hpp"
 #include "base/text.hpp"
-#include "matrix/yaml.hpp"
+#include "matrix/setting_keys.hpp"
 
 namespace tonnage::matrix {
 namespace {
-
-template <typename Member, typename Value>
-Edit assign(Member Settings::*member, Value value) {
-  return [member, value = std::move(value)](Settings& settings) { settings.*member = value; };
-}
-
-void check_variable_name(const Yaml& place, const std::string& name) {
-  const auto is_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-  if (name.empty() || !std::ranges::all_of(name, is_word)) {
-    throw place.error("{} is not the name of an environment variable", quote(name));
-  }
-}
-
-std::string read_variable_name(const Yaml& value) {
-  check_variable_name(value, value.text());
-  return value.text();
-}
-
-std::vector<std::string> read_variable_names(const Yaml& list) {
-  std::vector<std::string> names;
-  for (const Yaml& item : list.items()) names.push_back(read_variable_name(item));
-  return names;
-}
-
-Edit read_env(const Yaml& map) {
-  std::map<std::string, std::string> variables;
-  for (const Yaml& value : map.members()) {
-    check_variable_name(value, value.key());
-    if (contains(split_list("MODEL,CONFIG,OUT"), value.key()))
-      throw value.error("tonnage itself sets {}", value.key());
-    variables[value.key()] = value.free_text();
-  }
-  return [variables](Settings& settings) {
-    for (const auto& [name, value] : variables) settings.env[name] = value;
-  };
-}
-
-Edit read_requires(const Yaml& map) {
-  std::vector<std::string> programs;
-  std::vector<std::string> variables;
-  for (const Yaml& value : map.members("programs,env")) {
-    if (value.key() == "programs") programs = value.texts();
-    if (value.key() == "env") variables = read_variable_names(value);
-  }
-  return [programs, variables](Settings& settings) {
-    settings.required_programs.insert(settings.required_programs.end(), programs.begin(), programs.end());
-    settings.required_env.insert(settings.required_env.end(), variables.begin(), variables.end());
-  };
-}
-
-Edit read_cache(const Yaml& map) {
-  if (map.is_text() && map.text() == "none") return assign(&Settings::cache, std::nullopt);
-  CacheSpec cache;
-  bool has_fingerprint = false;
-  for (const Yaml& value : map.members("inputs,fingerprint,env")) {
-    if (value.key() == "inputs") cache.inputs = value.texts();
-    if (value.key() == "env") cache.env = read_variable_names(value);
-    if (value.key() != "fingerprint") continue;
-    has_fingerprint = true;
-    for (const Yaml& command : value.items()) cache.fingerprint.push_back(command.script());
-  }
-  if (!has_fingerprint) {
-    throw map.error("`cache` needs a `fingerprint`, because tools and weights change too")
-        .with_hint(
-            "list commands whose output tells their versions, such as `pip freeze`; or write `fingerprint: "
-            "[]`");
-  }
-  return assign(&Settings::cache, cache);
-}
-
-Edit read_limits(const std::string& measure, const Yaml& value) {
-  const auto parse = [&](const std::string& text) { return parse_limit(measure, text); };
-  Limits limits{.fail = value.is_map() ? std::nullopt : value.parsed(parse)};
-  bool states_fail = !value.is_map();
-  for (const Yaml& level : value.is_map() ? value.members("warn,fail") : std::vector<Yaml>()) {
-    (level.key() == "warn" ? limits.warn : limits.fail) = level.parsed(parse);
-    states_fail = states_fail || level.key() == "fail";
-  }
-  return [=](Settings& settings) {
-    // Setting a warning level must not lift the limit that the cell inherits.
-    Limits& current = settings.budget[measure];
-    current = {limits.warn, states_fail ? limits.fail : current.fail};
-  };
-}
-
-Edit read_budget(const Yaml& budget) {
-  if (budget.is_text() && budget.text() == "none") return assign(&Settings::budget, Budget{});
-  if (!budget.is_map()) return read_limits(std::string(time_measure), budget);
-  Edits edits;
-  for (const Yaml& value : budget.members("time,memory,size,metrics")) {
-    if (value.key() != "metrics") edits.push_back(read_limits(value.key(), value));
-    for (const Yaml& metric : value.key() == "metrics" ? value.members() : std::vector<Yaml>()) {
-      metric.with_location([&] { check_metric_name(metric.key()); });
-      edits.push_back(read_limits(metric.key(), metric));
-    }
-  }
-  return [edits](Settings& settings) {
-    for (const Edit& edit : edits) edit(settings);
-  };
-}
-
-Edit read_outputs(const Yaml& list) {
-  // An empty list would be read as "all", which is the opposite of what was written.
-  if (list.items().empty())
-    throw list.error("`outputs` is an empty list")
-        .with_hint("\"*\" stores all of $OUT, and `upload: false` none");
-  return assign(&Settings::outputs, list.texts());
-}
-
-Edit read_buffer(const Yaml& map) {
-  Buffer buffer;
-  for (const Yaml& value : map.members("percent,at_least")) {
-    if (value.key() == "at_least") buffer.at_least = value.parsed(parse_duration);
-    if (value.key() == "percent") buffer.percent = value.number();
-    if (buffer.percent < 0) throw value.error("the buffer cannot be negative");
-  }
-  return assign(&Settings::buffer, buffer);
-}
-
-Edit read_retries(const Yaml& value) {
-  const auto retries = parse_unsigned(value.text());
-  if (!retries || *retries > max_retries)
-    throw value.error("`retries` must be a whole number from 0 to {}", max_retries);
-  return assign(&Settings::retries, static_cast<int>(*retries));
-}
-
-Edit read_skip(const Yaml& value) {
-  const std::string reason(trim(value.free_text()));
-  if (reason == "false") return assign(&Settings::skip, "");
-  if (reason.empty() ||
-      contains(split_list("true,yes,y,on,1,false,no,n,off,0,none,never"), to_lower(reason))) {
-    throw value.error("`skip` takes the reason for skipping, or false");
-  }
-  return assign(&Settings::skip, mask_secrets(reason));
-}
-
-// Bash's -e ignores a negated command, so one that is not the last of its script checks nothing.
-std::string read_script(const Yaml& value) {
-  static const RE2 negated(R"(!\s.*)", RE2::Latin1);
-  static const RE2 is_used(R"(\|\||&&|\$\?|<<|;\s*(?:then|do)\b|\|$)", RE2::Latin1);
-  static const RE2 ends_or_uses_it(R"(^(?:then|do|done|else|elif|fi|esac)\b|^[;})]|\$\?)", RE2::Latin1);
-  std::string script = value.script();
-  if (!contains(script, '!')) return script;
-  const std::string joined = replace_each(script, "\\\n", " ");
-  std::string_view unchecked;
-  for (std::string_view line : split(joined, '\n')) {
-    line = trim(line);
-    if (line.empty() || line.starts_with('#')) continue;
-    if (!unchecked.empty() && !RE2::PartialMatch(line, ends_or_uses_it)) {
-      throw value
-          .error("bash would ignore a failure of {}, because it starts with ! and is not the last command",
-                 quote(unchecked))
-          .with_hint("end it with `|| exit 1`");
-    }
-    unchecked = RE2::FullMatch(line, negated) && !RE2::PartialMatch(line, is_used) ? line : "";
-  }
-  return script;
-}
-
-using Reader = Edit (*)(const Yaml&);
-
-const std::vector<std::pair<std::string, Reader>>& readers() {
-  static const std::vector<std::pair<std::string, Reader>> table = {
-      {"run", [](const Yaml& value) { return assign(&Settings::run, read_script(value)); }},
-      {"setup", [](const Yaml& value) { return assign(&Settings::setup, read_script(value)); }},
-      {"check", [](const Yaml& value) { return assign(&Settings::check, read_script(value)); }},
-      {"outputs", read_outputs},
-      {"env", read_env},
-      {"requires", read_requires},
-      {"budget", read_budget},
-      {"timeout", [](const Yaml& value) { return assign(&Settings::timeout, value.parsed(parse_timeout)); }},
-      {"runner", [](const Yaml& value) { return assign(&Settings::runner, value.text()); }},
-      {"skip", read_skip},
-      {"cache", read_cache},
-      {"upload", [](const Yaml& value) { return assign(&Settings::upload, value.boolean()); }},
-      {"silence_timeout",
-       [](const Yaml& value) { return assign(&Settings::silence_timeout, value.parsed(parse_timeout)); }},
-      {"retries", read_retries},
-      {"buffer", read_buffer},
-      {"regression",
-       [](const Yaml& value) { return assign(&Settings::regression, value.parsed(parse_regression)); }},
-  };
-  return table;
-}
-
-// Returns, comma-separated, the keys that may stand at the top of the file, in a config or in an override.
-const std::string& setting_keys() {
-  static const std::string keys = [] {
-    std::string joined;
-    for (const auto& [key, reader] : readers()) joined += key + ",";
-    return joined;
-  }();
-  return keys;
-}
-
-// The key of `value` must be one of setting_keys().
-Edit read_setting(const Yaml& value) {
-  return std::ranges::find(readers(), value.key(), &std::pair<std::string, Reader>::first)->second(value);
-}
 
 constexpr std::uint64_t max_file_size = 1 * mib;
 
@@ -224,17 +28,17 @@ void check_axis_name(const Yaml& place, std::string_view what, const std::string
   if (trim(name) != name) throw place.error("the {} {} starts or ends with a space", what, quote(name));
 }
 
-std::vector<std::string> read_models(const Yaml& list) {
-  std::vector<std::string> models;
+void read_models(const Yaml& models, Project& project) {
   std::map<std::string, std::string> places;
-  for (const Yaml& item : list.items()) {
-    const std::string& model = models.emplace_back(item.text());
+  for (const Yaml& item : models.is_map() ? models.members() : models.items()) {
+    const std::string& model = project.models.emplace_back(models.is_map() ? item.key() : item.text());
     check_axis_name(item, "model name", model, ",");
     if (const auto [first, is_new] = places.emplace(model, item.place()); !is_new) {
       throw item.error("the model {} is repeated; it is also at {}", quote(model), first->second);
     }
+    for (const Yaml& value : models.is_map() ? item.members(setting_keys()) : std::vector<Yaml>())
+      project.model_edits[model].push_back(read_setting(value));
   }
-  return models;
 }
 
 Patterns read_patterns(const Yaml& list) {
@@ -251,19 +55,135 @@ Patterns read_patterns(const Yaml& list) {
   return patterns;
 }
 
-Config read_config(const Yaml& map) {
-  check_axis_name(map, "config name", map.key(), ",/");
+// One key of a config's `matrix`, or of an entry of its `exclude`.
+struct MatrixAxis {
+  std::string name;
+  std::vector<std::string> values;
+
+  [[nodiscard]] std::string variable() const { return replace_each(absl::AsciiStrToUpper(name), "-", "_"); }
+};
+
+std::vector<MatrixAxis> read_axes(const Yaml& map) {
+  std::vector<MatrixAxis> axes;
+  std::vector<std::string> taken = split_list("MODEL,CONFIG,OUT,IN,METRICS,TMPDIR,PATH,HOME");
+  for (const Yaml& list : map.members()) {
+    const MatrixAxis& axis = axes.emplace_back(MatrixAxis{list.key(), list.texts()});
+    check_variable_name(list, axis.variable());
+    if (contains(taken, axis.variable()))
+      throw list.error("{} would set ${}, which has another use", quote(axis.name), axis.variable());
+    taken.push_back(axis.variable());
+    if (axis.values.empty()) throw list.error("{} is an empty list", quote(axis.name));
+    for (const Yaml& item : list.items()) check_axis_name(item, "matrix value", item.text(), ",/");
+  }
+  return axes;
+}
+
+struct Exclusion {
+  Patterns models;
+  std::map<std::size_t, std::set<std::string>> values;  // by the index of their axis
+};
+
+Exclusion read_exclusion(const Yaml& map, const std::vector<MatrixAxis>& axes) {
+  std::string keys = "model";
+  for (const MatrixAxis& axis : axes) keys += "," + axis.name;
+  Exclusion exclusion;
+  for (const Yaml& list : map.members(keys)) {
+    if (list.key() == "model") {
+      exclusion.models = read_patterns(list);
+      continue;
+    }
+    const auto axis = std::ranges::find(axes, list.key(), &MatrixAxis::name);
+    if (list.items().empty()) throw list.error("{} is an empty list", quote(list.key()));
+    for (const std::string& value : list.texts()) {
+      if (!contains(axis->values, value))
+        throw list.error("the matrix has no {} {}", axis->name, quote(value))
+            .with_hint("{}", suggest(value, axis->values));
+      exclusion.values[axis - axes.begin()].insert(value);
+    }
+  }
+  if (map.members().empty()) throw map.error("an empty entry of `exclude` would exclude everything");
+  return exclusion;
+}
+
+// Returns the config for one value of each axis, unless that is excluded for every model.
+std::optional<Config> make_variant(Config config, const std::vector<MatrixAxis>& axes,
+                                   const std::vector<std::string>& values,
+                                   const std::vector<Exclusion>& exclusions) {
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    config.name += "_" + values[i];
+    config.edits.emplace_back(
+        [name = axes[i].variable(), value = values[i]](Settings& settings) { settings.env[name] = value; });
+  }
+  const auto is_picked = [&](const auto& axis) { return axis.second.contains(values[axis.first]); };
+  for (const Exclusion& exclusion : exclusions) {
+    if (!std::ranges::all_of(exclusion.values, is_picked)) continue;
+    if (exclusion.models.empty()) return std::nullopt;
+    config.except.insert(config.except.end(), exclusion.models.begin(), exclusion.models.end());
+  }
+  return config;
+}
+
+// Adds a config for each combination of the axes' values. The last axis changes fastest.
+void add_variants(const Yaml& map, const Config& config, const std::vector<MatrixAxis>& axes,
+                  const std::vector<Exclusion>& exclusions, Project& project) {
+  constexpr std::size_t max_configs = 10'000;
+  constexpr std::size_t max_rules = 100;
+  std::size_t count = 1;
+  for (const MatrixAxis& axis : axes) count = std::min(count * axis.values.size(), max_configs + 1);
+  std::size_t rules = axes.size() + config.models.size() + config.except.size();
+  for (const Exclusion& exclusion : exclusions) rules += 1 + exclusion.models.size();
+  if (count > 1 && project.configs.size() + count > max_configs)
+    throw map.error("the matrix of {} passes the limit of {} configs", quote(config.name), max_configs);
+  if (count > 1 && rules > max_rules)
+    throw map.error("the matrix of {} passes the limit of {} axes, globs and exclusions", quote(config.name),
+                    max_rules);
+  for (std::size_t number = 0; number < count; ++number) {
+    std::vector<std::string> values(axes.size());
+    for (std::size_t i = axes.size(), rest = number; i-- > 0; rest /= axes[i].values.size())
+      values[i] = axes[i].values[rest % axes[i].values.size()];
+    if (auto variant = make_variant(config, axes, values, exclusions)) {
+      check_axis_name(map, "config name", variant->name, ",/");
+      project.configs.push_back(*std::move(variant));
+    }
+  }
+}
+
+void read_config(const Yaml& map, Project& project) {
   Config config{.name = map.key(), .place = map.place()};
-  for (const Yaml& value : map.members("models,except," + setting_keys())) {
+  check_axis_name(map, "config name", config.name, ",/");
+  const auto shared_edits = std::make_shared<Edits>();
+  std::vector<MatrixAxis> axes;
+  std::vector<Yaml> excluded;
+  for (const Yaml& value : map.members("models,except,matrix,exclude," + setting_keys())) {
     if (value.key() == "models") {
       config.models = read_patterns(value);
     } else if (value.key() == "except") {
       config.except = read_patterns(value);
+    } else if (value.key() == "matrix") {
+      axes = read_axes(value);
+    } else if (value.key() == "exclude") {
+      excluded = value.items();
     } else {
-      config.edits.push_back(read_setting(value));
+      shared_edits->push_back(read_setting(value));
     }
   }
-  return config;
+  config.edits.emplace_back([shared_edits](Settings& settings) { apply_edits(*shared_edits, settings); });
+  std::vector<Exclusion> exclusions;
+  exclusions.reserve(excluded.size());
+  for (const Yaml& entry : excluded) exclusions.push_back(read_exclusion(entry, axes));
+  add_variants(map, config, axes, exclusions, project);
+}
+
+void read_configs(const Yaml& map, Project& project) {
+  std::map<std::string, std::string> places;
+  for (const Yaml& value : map.members()) {
+    const std::size_t first = project.configs.size();
+    read_config(value, project);
+    for (const Config& config : std::span(project.configs).subspan(first)) {
+      if (const auto [other, is_new] = places.emplace(config.name, config.place); !is_new)
+        throw value.error("the config {} is repeated; it is also at {}", quote(config.name), other->second);
+    }
+  }
 }
 
 Override read_override(const Yaml& map) {
@@ -281,7 +201,7 @@ Override read_override(const Yaml& map) {
   }
   for (const Yaml& value : rule.runner_classes.empty() ? std::vector<Yaml>() : map.members()) {
     // The planner and every shard must see the same cells, on whatever machine they run.
-    if (value.key() == "skip" || value.key() == "runner") {
+    if (value.key() == "skip" || value.key() == "runner" || value.key() == "needs") {
       throw value.error("`{}` cannot depend on `runner_class`", value.key());
     }
   }
@@ -321,9 +241,9 @@ void read_top_level(const Yaml& value, Project& project) {
     project.store = value.text();
     if (trim(*project.store).empty()) throw value.error("`store` is empty");
   } else if (key == "models") {
-    project.models = read_models(value);
+    read_models(value, project);
   } else if (key == "configs") {
-    for (const Yaml& config : value.members()) project.configs.push_back(read_config(config));
+    read_configs(value, project);
   } else if (key == "overrides") {
     for (const Yaml& rule : value.items()) project.overrides.push_back(read_override(rule));
   } else if (key == "secrets") {

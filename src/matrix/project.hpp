@@ -11,9 +11,14 @@
 
 namespace tonnage::matrix {
 
-// The effect of one key. Edits apply in order, so a later one wins; `env` and `budget` merge by name.
+// The effect of one key. Edits apply in order, so a later one wins; `env`, `budget` and `accept` merge by
+// name.
 using Edit = std::function<void(Settings&)>;
 using Edits = std::vector<Edit>;
+
+inline void apply_edits(const Edits& edits, Settings& settings) {
+  for (const Edit& edit : edits) edit(settings);
+}
 
 struct Pattern {
   std::string glob;
@@ -59,7 +64,8 @@ struct Project {
   FailureRules failures;
   std::vector<std::string> models;
   Edits defaults;
-  std::vector<Config> configs;
+  std::map<std::string, Edits> model_edits;
+  std::vector<Config> configs;  // one for each combination of a `matrix`
   std::vector<Override> overrides;
 };
 

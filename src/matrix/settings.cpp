@@ -5,23 +5,6 @@
 
 namespace tonnage::matrix {
 
-void check_metric_name(std::string_view name) {
-  check_name("name of a metric", name);
-  if (is_metric(name)) return;
-  throw Error(ErrorKind::usage, "a metric cannot be named {}, which tonnage measures itself", quote(name))
-      .with_hint("print it under another name");
-}
-
-std::optional<Limit> parse_limit(std::string_view measure, const std::string& text) {
-  if (text == "none") return std::nullopt;
-  if (text == "auto") return Limit{};
-  if (measure == time_measure) return Limit{parse_duration(text).count()};
-  if (measure == memory_measure || measure == size_measure)
-    return Limit{static_cast<double>(parse_size(text))};
-  if (const auto number = parse_number(text)) return Limit{number};
-  throw Error(ErrorKind::usage, "the budget of {} must be a number, not {}", quote(measure), quote(text));
-}
-
 std::optional<Seconds> parse_timeout(const std::string& text) {
   if (text == "none") return std::nullopt;
   if (const Seconds timeout = parse_duration(text); timeout > Seconds(0)) return timeout;

@@ -7,41 +7,9 @@
 #include <vector>
 
 #include "base/units.hpp"
+#include "matrix/budget.hpp"
 
 namespace tonnage::matrix {
-
-// Any other measure is a number that the export prints after its name.
-inline constexpr std::string_view time_measure = "time";
-inline constexpr std::string_view memory_measure = "memory";
-inline constexpr std::string_view size_measure = "size";
-
-inline bool is_metric(std::string_view measure) {
-  return measure != time_measure && measure != memory_measure && measure != size_measure;
-}
-
-// Throws ErrorKind::usage for a name that is empty, or is that of one of the three above.
-void check_metric_name(std::string_view name);
-
-struct Limit {
-  std::optional<double> value;  // in seconds, bytes or the metric's own unit; empty for `auto`
-};
-
-struct Limits {
-  std::optional<Limit> warn;
-  std::optional<Limit> fail;
-};
-
-// The key is the measure's name.
-using Budget = std::map<std::string, Limits, std::less<>>;
-
-// Parses `auto`, `none`, or an amount in the measure's unit. Throws ErrorKind::usage.
-std::optional<Limit> parse_limit(std::string_view measure, const std::string& text);
-
-// The margin that `budget: auto` adds to the largest recent value.
-struct Buffer {
-  double percent = 20;
-  Seconds at_least{10};
-};
 
 enum class Regression { off, warn, fail };
 
@@ -57,6 +25,13 @@ struct CacheSpec {
   std::vector<std::string> env;
 };
 
+// A cell whose outputs another cell is made from.
+struct Need {
+  std::string text;   // as written: a config of the same model, or MODEL/CONFIG
+  std::string place;  // in the config file
+  std::string cell;   // set once the matrix is expanded
+};
+
 struct Settings {
   std::string setup;
   std::string run;
@@ -65,6 +40,7 @@ struct Settings {
   std::map<std::string, std::string> env;
   std::vector<std::string> required_programs;
   std::vector<std::string> required_env;
+  std::vector<Need> needs;
   std::optional<CacheSpec> cache;
   bool upload = true;
   std::string skip;    // the reason
@@ -76,6 +52,7 @@ struct Settings {
 
   Budget budget;
   Buffer buffer;
+  AcceptedFigures accept;
   std::optional<Regression> regression;  // by default it warns, or fails when a base checkout is given
 };
 

@@ -1,6 +1,5 @@
 #include "matrix/yaml.hpp"
 
-#include <filesystem>
 #include <map>
 #include <sstream>
 
@@ -63,22 +62,6 @@ void require_one_document(const std::string& text, const std::string& file_name)
       .with_hint("look for a second `---`, or a line that is indented less than the first");
 }
 
-// The parser's positions count bytes of UTF-8 without a byte order mark, so that is what it is given.
-std::string as_utf8(const std::string& text, const std::string& file_name) {
-  std::string utf8 = text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
-  if (const bool is_little = text.starts_with("\xff\xfe"); is_little || text.starts_with("\xfe\xff")) {
-    std::u16string units;
-    for (std::size_t at = 2; at + 1 < text.size(); at += 2) {
-      const auto unit = load_unaligned<char16_t>(&bytes_of(text)[at]);
-      units += is_little ? unit : static_cast<char16_t>(unit << 8 | unit >> 8);
-    }
-    best_effort([&] { utf8 = as_error([&] { return std::filesystem::path(units).string(); }); });
-  }
-  if (contains(utf8, '\0'))
-    throw Error(ErrorKind::usage, "{} is not text", file_name).with_hint("save it as UTF-8");
-  return utf8;
-}
-
 // Removes the first line from `text`, and returns it.
 std::string_view take_line(std::string_view& text) {
   const std::string_view line = text.substr(0, text.find('\n'));
@@ -116,6 +99,7 @@ std::vector<std::string_view> lines_as_typed(std::string_view source, std::strin
 }  // namespace
 
 Yaml Yaml::parse(const std::string& text, const std::string& file_name) {
+  // The parser's positions count bytes of UTF-8 without a byte order mark, so that is what it is given.
   const auto file = std::make_shared<File>(File{file_name, as_utf8(text, file_name)});
   try {
     require_one_document(file->text, file_name);

@@ -151,7 +151,7 @@ private:
     set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
     set(CURLOPT_USERAGENT, "tonnage/" TONNAGE_VERSION);
     if (request_.method == "HEAD") set(CURLOPT_NOBODY, 1L);
-    if (request_.method == "PUT" || request_.method == "POST") {
+    if (request_.method == "PUT" || request_.method == "POST" || request_.method == "PATCH") {
       set(CURLOPT_UPLOAD, 1L);
       set(CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
       set(CURLOPT_UPLOAD_BUFFERSIZE, socket_buffer_size);

@@ -1,6 +1,7 @@
 // Runs a command, measures it, and leaves none of its descendants behind.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <optional>
 #include <string>
@@ -22,6 +23,9 @@ struct Command {
   bool separate_streams = false;  // otherwise both arrive as Stream::out, in the order written
   std::optional<Seconds> timeout;
   std::optional<Seconds> silence_timeout;
+  // If this is set, each sample of the descendants' memory raises it. The caller may reset it at any time, to
+  // get the peak of a part of the run.
+  std::atomic<std::uint64_t>* recent_peak_memory = nullptr;
 };
 
 enum class Ending {

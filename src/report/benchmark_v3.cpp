@@ -29,8 +29,10 @@ std::vector<BenchmarkMetric> metrics_of(const ledger::Record& cell) {
   }
   if (!cell.digest.empty()) metrics.push_back({"output_size(MB)", megabytes(cell.bytes)});
   if (cell.stored) metrics.push_back({"sent_size(MB)", megabytes(cell.sent_bytes)});
-  for (const auto& [name, seconds] : cell.sections)
+  for (const auto& [name, seconds, peak] : cell.sections) {
     metrics.push_back({fmt::format("export_time.{}(s)", name), seconds.count()});
+    if (peak > 0) metrics.push_back({fmt::format("export_peak_memory.{}(MB)", name), megabytes(peak)});
+  }
   for (const auto& [name, value] : cell.metrics) metrics.push_back({name, value});
   return metrics;
 }
@@ -39,6 +41,8 @@ std::vector<BenchmarkMetric> metrics_of(const ledger::Record& cell) {
 Json extra_info_of(const ledger::Record& cell) {
   Json info = {{"cell", cell.name}, {"status", cell.status}};
   if (cell.contended) info["contended"] = "true";
+  if (const auto reasons = unarmed_gates_of(cell); !reasons.empty())
+    info["not_checked"] = join(reasons, "; ");
   if (cell.exported()) return info;
   info["failure_type"] = cell.failure ? cell.failure->cause : name_of(cell.status);
   info["job_conclusion"] = cell.status == ledger::Status::cancelled ? "CANCELLED" : "FAILURE";

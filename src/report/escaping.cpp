@@ -1,5 +1,7 @@
 #include "report/escaping.hpp"
 
+#include <re2/re2.h>
+
 #include "base/text.hpp"
 
 namespace tonnage::report {
@@ -44,7 +46,15 @@ std::string markdown_text(std::string_view text) {
     if (is_markup || is_in_address) escaped += '\\';
     escaped += c;
   }
-  return html_text(escaped);
+  // GitHub finds mentions, references to issues and emoji in the rendered text, where no backslash is left. A
+  // word joiner, which shows as nothing, keeps it from seeing them.
+  static const RE2 mention_or_issue(R"((@|#|\b(?i:gh)-))");
+  static const RE2 emoji(R"(:([\w+\\-]+:))");
+  std::string html = html_text(escaped);
+  RE2::GlobalReplace(&html, mention_or_issue, "\\1&#8288;");
+  while (RE2::GlobalReplace(&html, emoji, ":&#8288;\\1") > 0) {
+  }
+  return html;
 }
 
 std::string markdown_block(std::string_view text) {

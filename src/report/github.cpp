@@ -1,8 +1,8 @@
 // A run as GitHub shows it: annotations, and Markdown for a step's summary.
 #include <algorithm>
-#include <ranges>
 
 #include "base/text.hpp"
+#include "report/changes.hpp"
 #include "report/escaping.hpp"
 #include "report/summary.hpp"
 
@@ -48,22 +48,87 @@ std::string left_out_note(std::size_t count, std::size_t most, std::string_view 
                      count_of(count - most, noun));
 }
 
-// Renders the summary with at most `most` entries in each of its lists.
-std::string markdown_of(const Summary& summary, std::size_t most) {
-  std::string text =
-      fmt::format("## Exports of run {}\n\n{}\n\n", markdown_text(summary.run), summary.headline());
-  const std::vector<FailureGroup> groups = summary.failure_groups();
-  for (const FailureGroup& group : groups | std::views::take(std::min(most, groups.size()))) {
-    text += fmt::format("### {}\n\n{}\n", markdown_text(group.title()), markdown_block(group.details()));
-  }
-  text += left_out_note(groups.size(), most, "failure");
-  const std::vector<std::string> messages = summary.finding_messages();
-  for (const std::string& message : messages | std::views::take(std::min(most, messages.size())))
-    text += fmt::format("- {}\n", markdown_text(message));
-  text += left_out_note(messages.size(), most, "finding") + (messages.empty() ? "" : "\n");
-  return text + summary.table_of(most_urgent(summary.all_cells(), most)).markdown() +
-         left_out_note(summary.cells.size(), most, "cell");
+template <typename Item>
+std::vector<Item> first_of(const std::vector<Item>& items, std::size_t most) {
+  return {items.begin(), items.begin() + static_cast<std::ptrdiff_t>(std::min(most, items.size()))};
 }
+
+// Names the commit or run of the baselines, if they all have the same.
+std::string describe_baselines(const CellList& cells) {
+  const ledger::Baseline& first = *cells.front()->baseline;
+  if (std::ranges::any_of(cells,
+                          [&](const ledger::Record* cell) { return cell->baseline->run != first.run; }))
+    return "main";
+  return markdown_text(first.commit.empty() ? "main's run " + first.run
+                                            : "main at " + abbreviate(first.commit));
+}
+
+class MarkdownSummary {
+public:
+  explicit MarkdownSummary(const Summary& summary) : summary_(summary) {
+    for (const ledger::Record& cell : summary.cells) {
+      if (!has_changed(cell)) (cell.baseline && cell.exported() ? unchanged_ : uncompared_).push_back(&cell);
+    }
+  }
+
+  [[nodiscard]] std::size_t unchanged_count() const { return unchanged_.size(); }
+
+  // The table of unchanged cells has at most `most_unchanged` rows, and each other list at most `most`.
+  [[nodiscard]] std::string render(std::size_t most, std::size_t most_unchanged) const {
+    return fmt::format("## Exports of run {}\n\n{}\n\n", markdown_text(summary_.run), summary_.headline()) +
+           changes(most) + findings(most) + failures(most) + unarmed(most) +
+           summary_.table_of(most_urgent(uncompared_, most)).markdown() +
+           left_out_note(uncompared_.size(), most, "cell") + unchanged(most_unchanged);
+  }
+
+private:
+  [[nodiscard]] std::string changes(std::size_t most) const {
+    if (changed_.empty()) return "";
+    return fmt::format("### {} changed against {}\n\n{}{}\n", count_of(changed_.size(), "cell"),
+                       describe_baselines(changed_),
+                       summary_.comparison_of(first_of(changed_, most)).markdown(),
+                       left_out_note(changed_.size(), most, "changed cell"));
+  }
+
+  [[nodiscard]] std::string findings(std::size_t most) const {
+    std::string text;
+    const std::vector<std::string> messages = summary_.finding_messages();
+    for (const std::string& message : first_of(messages, most))
+      text += fmt::format("- {}\n", markdown_text(message));
+    text += left_out_note(messages.size(), most, "finding") + (messages.empty() ? "" : "\n");
+    const std::vector<std::string> overrides = first_of(summary_.accepting_overrides(), most);
+    if (overrides.empty()) return text;
+    return fmt::format("{}{}\n\n{}\n", text, how_to_accept, markdown_block(join(overrides, "\n")));
+  }
+
+  [[nodiscard]] std::string failures(std::size_t most) const {
+    std::string text;
+    const std::vector<FailureGroup> groups = summary_.failure_groups();
+    for (const FailureGroup& group : first_of(groups, most))
+      text += fmt::format("### {}\n\n{}\n", markdown_text(group.title()), markdown_block(group.details()));
+    return text + left_out_note(groups.size(), most, "failure");
+  }
+
+  [[nodiscard]] std::string unarmed(std::size_t most) const {
+    std::string text;
+    const std::vector<std::string> messages = summary_.unarmed_messages();
+    for (const std::string& message : first_of(messages, most)) text += markdown_text(message) + "\n\n";
+    return text + left_out_note(messages.size(), most, "unchecked gate");
+  }
+
+  [[nodiscard]] std::string unchanged(std::size_t most) const {
+    if (unchanged_.empty()) return "";
+    return fmt::format("\n<details><summary>{} unchanged against main</summary>\n\n{}{}\n</details>\n",
+                       count_of(unchanged_.size(), "cell"),
+                       summary_.comparison_of(first_of(unchanged_, most)).markdown(),
+                       left_out_note(unchanged_.size(), most, "cell"));
+  }
+
+  const Summary& summary_;
+  const CellList changed_ = summary_.changed_cells();
+  CellList unchanged_;
+  CellList uncompared_;  // those that did not export, or have no baseline
+};
 
 }  // namespace
 
@@ -92,14 +157,15 @@ Annotations annotations_of(const Summary& summary) {
 }
 
 std::string as_markdown(const Summary& summary, std::size_t most_bytes) {
-  std::string text = markdown_of(summary, SIZE_MAX);
-  for (std::size_t most = summary.cells.size(); text.size() > most_bytes;) {
-    if (most == 0) return "";
-    // Size is about proportional to entries, so this takes a round or two.
-    most = most * most_bytes / text.size() * 19 / 20;
-    text = markdown_of(summary, most);
-  }
-  return text;
+  const MarkdownSummary markdown(summary);
+  std::string text = markdown.render(SIZE_MAX, SIZE_MAX);
+  // Size is about proportional to entries, so each of these takes a few rounds.
+  const auto fewer = [&](std::size_t most) { return most * most_bytes / text.size() * 19 / 20; };
+  for (std::size_t most = markdown.unchanged_count(); text.size() > most_bytes && most > 0;)
+    text = markdown.render(SIZE_MAX, most = fewer(most));
+  for (std::size_t most = summary.cells.size(); text.size() > most_bytes && most > 0;)
+    text = markdown.render(most = fewer(most), 0);
+  return text.size() <= most_bytes ? text : "";
 }
 
 }  // namespace tonnage::report

@@ -70,6 +70,10 @@ void add_properties(pugi::xml_node test, const ledger::Record& cell) {
   }
   if (!cell.digest.empty()) add("bytes", cell.bytes);
   if (cell.stored) add("sent_bytes", cell.sent_bytes);
+  for (const auto& [name, value] : cell.metrics) add("metric." + name, value);
+  if (cell.baseline) add("baseline_run", cell.baseline->run);
+  if (!cell.change.empty()) add("change", cell.change);
+  for (const std::string& reason : unarmed_gates_of(cell)) add("not_checked", reason);
 }
 
 // Returns the name of the verdict's element, or "" if the cell passed.

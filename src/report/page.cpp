@@ -25,6 +25,7 @@ constexpr std::string_view page_style =
 constexpr std::string_view page_script =
 #include <assets/basics.js.inc>
 // These draw the parts of the page.
+#include <assets/changes.js.inc>
 #include <assets/charts.js.inc>
 #include <assets/costs.js.inc>
 #include <assets/detail.js.inc>
@@ -34,6 +35,9 @@ constexpr std::string_view page_script =
 #include <assets/problems.js.inc>
 // This puts the parts together.
 #include <assets/main.js.inc>
+
+#include "matrix/budget.hpp"
+#include "report/changes.hpp"
     ;
 
 // More digits would only make the page larger.
@@ -75,8 +79,10 @@ Json trend_of(const std::string& measure, const ledger::Record& cell, const ledg
   }
   Json trend = {{"measure", measure}, {"now", is_measured ? read(cell) : Json()}};
   trend["past"] = std::move(values);
-  if (const auto recent = gate::recent(baseline); !recent.empty())
-    trend["usual"] = gate::median({recent.begin(), recent.end()});
+  if (!baseline.empty()) trend["usual"] = gate::recent_median(baseline);
+  if (cell.baseline && measure == matrix::size_measure) trend["usual"] = cell.baseline->bytes;
+  if (cell.baseline && cell.baseline->metrics.contains(measure))
+    trend["usual"] = cell.baseline->metrics.at(measure);
   for (const ledger::Finding& finding : cell.findings) {
     if (finding.kind == "budget" && finding.measure == measure && finding.level == ledger::Level::fail)
       trend["budget"] = finding.limit;
@@ -92,9 +98,13 @@ Json trends_of(const ledger::Record& cell, const ledger::Series& history) {
   const auto add = [&](const std::string& measure, bool is_measured, const auto& read) {
     trends.push_back(trend_of(measure, cell, history, is_measured, read));
   };
-  add("time", ran, [](const Figures& figures) { return Json(to_the_millisecond(figures.seconds)); });
+  add("time", ran, [](const Figures& figures) {
+    return figures.seconds > Seconds(0) ? Json(to_the_millisecond(figures.seconds)) : Json();
+  });
   trends.back()["budget"] = cell.budget_seconds;
-  add("memory", ran, [](const Figures& figures) { return Json(figures.peak_rss_bytes); });
+  add("memory", ran, [](const Figures& figures) {
+    return figures.seconds > Seconds(0) ? Json(figures.peak_rss_bytes) : Json();
+  });
   add("size", !cell.digest.empty(),
       [](const Figures& figures) { return figures.bytes > 0 ? Json(figures.bytes) : Json(); });
   for (const auto& metric : cell.metrics) {
@@ -139,6 +149,13 @@ Json cell_data(const ledger::Record& cell, const ledger::Series& history, Earlie
   data["files"] = largest_files(cell.files);
   data["phases"] = named_times(cell.phases);
   data["sections"] = named_times(cell.sections);
+  Json& peaks = data["sectionPeaks"] = Json::array();
+  for (const ledger::Section& section : cell.sections) {
+    if (section.peak_rss_bytes > 0) peaks.push_back(Json::array({section.name, section.peak_rss_bytes}));
+  }
+  if (is_warned(cell)) data["isWarned"] = true;
+  if (has_changed(cell)) data["changes"] = changes_of(cell);
+  data["unarmed"] = cell.unarmed;
   data["findings"] = cell.findings;
   data["failure"] = cell.failure;
   data["trends"] = trends_of(cell, history);
@@ -199,6 +216,12 @@ Json page_data(const Summary& summary, const StoreContext& context, const Usage&
                {"problems", context.problems},
                {"groups", groups_data(summary, groups)},
                {"earlierRuns", earlier_runs.json()}};
+  Json& changed = data["changed"] = Json::array();
+  for (const ledger::Record* cell : summary.changed_cells()) changed.push_back(cell - summary.cells.data());
+  data["compared"] = std::ranges::count_if(
+      summary.cells, [](const ledger::Record& cell) { return cell.baseline && cell.exported(); });
+  data["unarmed"] = summary.unarmed_messages();
+  data["accept"] = {{"how", how_to_accept}, {"lines", summary.accepting_overrides()}};
   data["cells"] = std::move(cells);
   return data;
 }

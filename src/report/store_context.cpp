@@ -4,9 +4,22 @@
 #include <mutex>
 
 #include "base/thread_pool.hpp"
+#include "ledger/main_exports.hpp"
 
 namespace tonnage::report {
 namespace {
+
+// A cell that main always caches, or runs beside others or on another runner class, still has sizes and
+// metrics.
+std::vector<ledger::Sample> read_untimed_history(const store::Store& store, const ledger::Record& cell) {
+  std::vector<ledger::Sample> samples;
+  for (const ledger::MainExport& one : ledger::read_main_exports(store, cell.name).exports) {
+    if (one.time < cell.finished) samples.push_back(one);
+  }
+  samples.erase(samples.begin(), samples.end() - static_cast<std::ptrdiff_t>(
+                                                     std::min(samples.size(), StoreContext::max_samples)));
+  return samples;
+}
 
 void read_histories(const Summary& summary, const store::Store& store, StoreContext& context) {
   std::mutex mutex;
@@ -17,6 +30,7 @@ void read_histories(const Summary& summary, const store::Store& store, StoreCont
     try {
       history =
           ledger::read_series_before(store, cell.name, cell.runner, cell.finished, StoreContext::max_samples);
+      if (history.samples.empty() && cell.baseline) history.samples = read_untimed_history(store, cell);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::damaged) throw;
       const std::scoped_lock lock(mutex);

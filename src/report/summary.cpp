@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "report/changes.hpp"
 #include "report/escaping.hpp"
 
 namespace tonnage::report {
@@ -18,9 +20,19 @@ std::string note_on(const Record& cell) {
   if (cell.failure) return cell.failure->cause;
   std::vector<std::string> notes;
   if (!cell.reason.empty()) notes.push_back(cell.reason);
+  if (is_warned(cell)) notes.emplace_back("warning");
   if (cell.flaky) notes.emplace_back("flaky");
   if (cell.exported() && !cell.stored && !cell.digest.empty()) notes.emplace_back("not uploaded");
   return join(notes, "; ");
+}
+
+std::string describe_changes(const Record& cell) {
+  const Changes changes = changes_of(cell);
+  std::vector<std::string> parts = {changes.size.empty() ? "" : "size " + changes.size, changes.metrics,
+                                    changes.why};
+  std::erase(parts, "");
+  if (parts.empty()) parts = {"time " + changes.time, "memory " + changes.memory};
+  return fmt::format("against main: {}: {}", cell.name, join(parts, "; "));
 }
 
 }  // namespace
@@ -39,10 +51,34 @@ CellList Summary::all_cells() const {
   return all;
 }
 
+CellList Summary::changed_cells() const {
+  CellList changed = all_cells();
+  std::erase_if(changed, [](const Record* cell) { return !has_changed(*cell); });
+  std::ranges::stable_sort(changed, {}, [](const Record* cell) {
+    return std::pair(cell->status != Status::over_budget, !is_warned(*cell));
+  });
+  return changed;
+}
+
+bool Summary::has_namesakes() const {
+  std::set<std::string_view> names;
+  return std::ranges::any_of(cells, [&](const Record& cell) { return !names.insert(cell.name).second; });
+}
+
+Table Summary::comparison_of(const CellList& shown) const {
+  const bool side_by_side = has_namesakes();
+  Table table({{"cell"}, {"runner"}, {"status"}, {"size"}, {"metrics"}, {"time"}, {"memory"}, {"why"}});
+  for (const Record* cell : shown) {
+    const Changes changes = changes_of(*cell);
+    table.add_row({cell->name, side_by_side ? cell->runner : "",
+                   is_warned(*cell) ? "warning" : name_of(cell->status), changes.size, changes.metrics,
+                   changes.time, changes.memory, has_changed(*cell) ? changes.why : ""});
+  }
+  return table;
+}
+
 Table Summary::table_of(const CellList& shown) const {
-  std::map<std::string, int> rows_of_name;
-  for (const Record& cell : cells) ++rows_of_name[cell.name];
-  const bool side_by_side = rows_of_name.size() < cells.size();
+  const bool side_by_side = has_namesakes();
   Table table({{"cell"},
                {"runner"},
                {"status"},
@@ -52,6 +88,7 @@ Table Summary::table_of(const CellList& shown) const {
                {"memory", Align::right},
                {"size", Align::right},
                {"sent", Align::right},
+               {"metrics"},
                {"note"}});
   for (const Record* row : shown) {
     const Record& cell = *row;
@@ -61,22 +98,53 @@ Table Summary::table_of(const CellList& shown) const {
                    cell.budget_seconds ? format_duration(*cell.budget_seconds) : "",
                    ran ? format_duration(cell.cpu_seconds) : "", ran ? format_size(cell.peak_rss_bytes) : "",
                    cell.digest.empty() ? "" : format_size(cell.bytes),
-                   cell.stored ? format_size(cell.sent_bytes) : "", note_on(cell)});
+                   cell.stored ? format_size(cell.sent_bytes) : "", describe_metrics(cell), note_on(cell)});
   }
   return table;
 }
 
 std::vector<std::string> Summary::finding_messages() const {
-  std::vector<std::string> messages;
+  std::vector<std::string> failures;
+  std::vector<std::string> warnings;
   for (const Record& cell : cells) {
     for (const ledger::Finding& finding : cell.findings) {
-      if (finding.level == ledger::Level::note) continue;
-      messages.push_back(fmt::format("{}: {}: {}",
-                                     finding.level == ledger::Level::fail ? "over budget" : "warning",
-                                     cell.name, finding.message));
+      if (finding.level == ledger::Level::fail)
+        failures.push_back(fmt::format("over budget: {}: {}", cell.name, finding.message));
+      if (finding.level == ledger::Level::warn)
+        warnings.push_back(fmt::format("warning: {}: {}", cell.name, finding.message));
     }
   }
+  failures.insert(failures.end(), warnings.begin(), warnings.end());
+  return failures;
+}
+
+std::vector<std::string> Summary::unarmed_messages() const {
+  std::map<std::string, CellList> by_reason;
+  for (const Record& cell : cells) {
+    for (const std::string& reason : unarmed_gates_of(cell)) by_reason[reason].push_back(&cell);
+  }
+  std::vector<std::string> messages;
+  messages.reserve(by_reason.size());
+  for (const auto& [reason, same] : by_reason)
+    messages.push_back(fmt::format("not checked: {}: {}", join_some(names_of(same), 3), reason));
   return messages;
+}
+
+std::vector<std::string> Summary::accepting_overrides() const {
+  std::vector<std::string> lines;
+  for (const Record& cell : cells) {
+    if (const std::string line = accepting_override(cell); !line.empty()) lines.push_back(escape_line(line));
+  }
+  return lines;
+}
+
+std::vector<std::string> unarmed_gates_of(const Record& cell) {
+  std::vector<std::string> reasons;
+  for (const ledger::Finding& finding : cell.findings) {
+    if (finding.is_unarmed_budget()) reasons.push_back(finding.message);
+  }
+  reasons.insert(reasons.end(), cell.unarmed.begin(), cell.unarmed.end());
+  return reasons;
 }
 
 std::string FailureGroup::title() const {
@@ -90,13 +158,13 @@ std::string FailureGroup::details() const {
   return join(lines, "\n");
 }
 
-ledger::Baseline FailureGroup::baseline() const {
-  const auto any_is = [this](ledger::Baseline wanted) {
+ledger::FailureBaseline FailureGroup::baseline() const {
+  const auto any_is = [this](ledger::FailureBaseline wanted) {
     return std::ranges::any_of(cells, [&](const Record* cell) { return cell->failure->baseline == wanted; });
   };
-  if (any_is(ledger::Baseline::new_failure)) return ledger::Baseline::new_failure;
-  return any_is(ledger::Baseline::failing_on_main) ? ledger::Baseline::failing_on_main
-                                                   : ledger::Baseline::none;
+  if (any_is(ledger::FailureBaseline::new_failure)) return ledger::FailureBaseline::new_failure;
+  return any_is(ledger::FailureBaseline::failing_on_main) ? ledger::FailureBaseline::failing_on_main
+                                                          : ledger::FailureBaseline::none;
 }
 
 std::vector<FailureGroup> Summary::failure_groups() const {
@@ -115,16 +183,21 @@ std::vector<FailureGroup> Summary::failure_groups() const {
 
 std::string Summary::headline() const {
   std::map<Status, int> counts;
+  std::map<Status, int> warned;
   std::uint64_t exported = 0;
   std::uint64_t sent = 0;
   for (const Record& cell : cells) {
     ++counts[cell.status];
+    warned[cell.status] += is_warned(cell) ? 1 : 0;
     exported += cell.exported() ? cell.bytes : 0;
     sent += cell.sent_bytes;
   }
   std::vector<std::string> parts;
   parts.reserve(counts.size());
-  for (const auto& [status, count] : counts) parts.push_back(fmt::format("{} {}", count, name_of(status)));
+  for (const auto& [status, count] : counts) {
+    parts.push_back(fmt::format("{} {}", count, name_of(status)));
+    if (warned[status] > 0) parts.back() += fmt::format(" ({} with a warning)", warned[status]);
+  }
   const std::string bytes =
       exported > 0 ? fmt::format("; {} exported, {} sent", format_size(exported), format_size(sent)) : "";
   if (!damage.empty()) parts.push_back(count_of(damage.size(), "damaged record"));
@@ -141,9 +214,9 @@ int Summary::exit_code() const {
   return std::ranges::count(cells, Status::over_budget, &Record::status) > 0 ? over_budget : 0;
 }
 
-std::string_view describe(ledger::Baseline baseline) {
-  if (baseline == ledger::Baseline::none) return "no baseline";
-  return baseline == ledger::Baseline::new_failure ? "new" : "already failing on main";
+std::string_view describe(ledger::FailureBaseline baseline) {
+  if (baseline == ledger::FailureBaseline::none) return "no baseline";
+  return baseline == ledger::FailureBaseline::new_failure ? "new" : "already failing on main";
 }
 
 std::string as_text(const Summary& summary) {
@@ -154,7 +227,11 @@ std::string as_text(const Summary& summary) {
     for (const std::string_view line : split(details, '\n')) text += fmt::format("  {}\n", line);
   }
   text += "\n";
+  for (const Record* cell : summary.changed_cells()) text += escape_line(describe_changes(*cell)) + "\n";
   for (const std::string& message : summary.finding_messages()) text += escape_line(message) + "\n";
+  if (const std::vector<std::string> lines = summary.accepting_overrides(); !lines.empty())
+    text += fmt::format("{}\n{}\n", how_to_accept, join(lines, "\n"));
+  for (const std::string& message : summary.unarmed_messages()) text += escape_line(message) + "\n";
   return text + fmt::format("run {}: {}\n", escape_line(summary.run), summary.headline());
 }
 

@@ -14,12 +14,18 @@ using CellList = std::vector<const ledger::Record*>;
 
 std::vector<std::string> names_of(const CellList& cells);
 
+// Says why each of the cell's budgets and checks for regressions could not be applied.
+std::vector<std::string> unarmed_gates_of(const ledger::Record& cell);
+
+inline constexpr std::string_view how_to_accept =
+    "If that is intended, add this to `overrides` in tonnage.yaml:";
+
 struct FailureGroup {
   ledger::Failure example;
   CellList cells;
 
   // A failure counts as new if it is new in any of the cells.
-  [[nodiscard]] ledger::Baseline baseline() const;
+  [[nodiscard]] ledger::FailureBaseline baseline() const;
 
   [[nodiscard]] std::string title() const;
 
@@ -34,10 +40,25 @@ struct Summary {
 
   [[nodiscard]] CellList all_cells() const;
 
+  // The cells that differ from their baselines: first those over budget, then those with a warning.
+  [[nodiscard]] CellList changed_cells() const;
+
+  // Whether a cell has results from several runner classes.
+  [[nodiscard]] bool has_namesakes() const;
+
   [[nodiscard]] Table table_of(const CellList& shown) const;
+
+  // Gives each cell's figures beside main's. The cells must have baselines.
+  [[nodiscard]] Table comparison_of(const CellList& shown) const;
 
   // Returns a line for each finding that failed a cell or warned about it.
   [[nodiscard]] std::vector<std::string> finding_messages() const;
+
+  // Returns a line for each reason why a gate could not arm, with the cells that it applies to.
+  [[nodiscard]] std::vector<std::string> unarmed_messages() const;
+
+  // Returns the escaped lines that go after `how_to_accept`.
+  [[nodiscard]] std::vector<std::string> accepting_overrides() const;
 
   // Groups the failures by signature, the largest group first.
   [[nodiscard]] std::vector<FailureGroup> failure_groups() const;
@@ -53,10 +74,11 @@ struct Summary {
 std::string as_text(const Summary& summary);
 Json as_json(const Summary& summary);
 
-std::string_view describe(ledger::Baseline baseline);
+std::string_view describe(ledger::FailureBaseline baseline);
 
-// Returns GitHub's Markdown. What does not fit in `most_bytes` is left out and counted, starting with cells
-// that need no attention. The result is empty if not even the headline fits.
+// Returns GitHub's Markdown, which starts with what changed against main. What does not fit in `most_bytes`
+// is left out and counted, starting with cells that need no attention. The result is empty if not even the
+// headline fits.
 std::string as_markdown(const Summary& summary, std::size_t most_bytes = SIZE_MAX);
 
 // Returns a GitHub annotation for each group of failures, for the cells that never finished, and for each

@@ -1,4 +1,5 @@
-// One cell, from its commands to its record.
+// One cell, from its commands to its record. cell_run.cpp produces its outputs, and cell_finish.cpp does the
+// rest.
 #pragma once
 
 #include <optional>
@@ -6,6 +7,7 @@
 #include "matrix/cells.hpp"
 #include "runner/input_key.hpp"
 #include "runner/judge.hpp"
+#include "runner/needed_outputs.hpp"
 #include "runner/record_builder.hpp"
 
 namespace tonnage::runner {
@@ -30,10 +32,18 @@ struct RunOptions {
 class CellRun {
 public:
   CellRun(const matrix::Cell& cell, const store::Store& store, const Context& context,
-          const RunOptions& options);
+          const RunOptions& options, bool is_needed);
 
   // Checks `requires`. Returns false when that settles the cell, and only finish() is left.
   bool admit();
+
+  // Takes the outputs of a finished cell that this one needs. If that has no good ones, this cell is settled.
+  void receive(const CellRun& needed);
+  [[nodiscard]] bool is_settled() const { return builder_.record().status != ledger::Status::missing; }
+  [[nodiscard]] bool has_all_it_needs() const { return needed_.size() == cell_.settings.needs.size(); }
+
+  // Leaves the outputs to the cells that have received them, so that they go when the last of those finishes.
+  void release_outputs() { handed_on_.reset(); }
 
   // Runs the commands, or finds their result in the cache. Other cells may be doing the same.
   void produce();
@@ -52,6 +62,8 @@ private:
 
   std::optional<Diagnosis> attempt();
   std::optional<Diagnosis> run_phase(const std::string& phase, const std::string& script);
+  std::optional<Diagnosis> check_needed_outputs(const std::string& phase);
+  Step run_script(const Workspace& workspace, const std::string& phase, const std::string& script);
   std::optional<Diagnosis> list_outputs();
   [[nodiscard]] Inputs read_own_inputs() const;
   void keep_unchecked_outputs();
@@ -62,6 +74,8 @@ private:
   void judge();
   ledger::Finding check_determinism();
   std::optional<Error> judge_and_deliver();
+  void hand_on(NeededOutputs::Fill fill);
+  void hand_on_outputs();
   void upload();
   bool keep_outputs(const std::optional<Error>& reason);
   [[nodiscard]] std::string upload_command() const;
@@ -74,13 +88,17 @@ private:
   const store::Store& store_;
   const Context& context_;
   const RunOptions& options_;
+  const bool is_needed_;  // by another cell
   RecordBuilder builder_;
   CommandRunner commands_;
   std::optional<Workspace> workspace_;
   std::optional<store::Source> outputs_;
   std::optional<store::Source> unchecked_outputs_;  // until the check has given its verdict
   std::optional<Inputs> inputs_;                    // while the outputs may be cached under them
-  std::optional<ledger::Record> cache_hit_;         // as judged
+  std::optional<ledger::Status> cached_status_;     // set by a cache hit
+  std::optional<formats::Composition> composition_;
+  Needed needed_;
+  std::shared_ptr<NeededOutputs> handed_on_;
 };
 
 }  // namespace tonnage::runner

@@ -8,6 +8,7 @@
 #include "os/machine.hpp"
 #include "os/signals.hpp"
 #include "os/terminal.hpp"
+#include "runner/metrics_file.hpp"
 
 namespace tonnage::runner {
 namespace {
@@ -55,6 +56,19 @@ std::vector<std::string> metric_names(const matrix::Budget& budget) {
   return names;
 }
 
+void read_metrics_file(const os::Path& path, Step& step) {
+  try {
+    const auto file = os::info(path);
+    // Reading a pipe that the command left there would never end.
+    if (file && (file->type != os::FileType::regular || file->size > max_metrics_file_size))
+      throw Error(ErrorKind::failed, "$METRICS is not a plain file of up to {} MiB",
+                  max_metrics_file_size / mib);
+    step.figures.add_metrics_of(parse_metrics_file(os::read_file(path, max_metrics_file_size).value_or("")));
+  } catch (const Error& error) {
+    step.metrics_error = error;
+  }
+}
+
 // One of a command's output streams, on its way to the markers, the log and the observer.
 class OutputFilter {
 public:
@@ -89,14 +103,22 @@ private:
 
 }  // namespace
 
-Step CommandRunner::run(const std::string& phase, os::Command command, const matrix::Settings& settings) {
+Step CommandRunner::run(const std::string& phase, os::Command command, const matrix::Settings& settings,
+                        const os::Path& metrics_file) {
   command.timeout = settings.timeout;
   command.silence_timeout = settings.silence_timeout;
   command.separate_streams = style_.pass_stdout;
   // Into a pipe Python writes in blocks, which would mistime its sections and make it seem silent.
   command.environment.emplace("PYTHONUNBUFFERED", "1");
 
+  if (!metrics_file.empty()) {
+    os::remove_tree(metrics_file);
+    os::File::create(metrics_file);
+    command.environment["METRICS"] = metrics_file;
+  }
+
   Markers markers(metric_names(settings.budget));
+  command.recent_peak_memory = &markers.recent_peak_memory();
   OutputFilter out(observer_, style_.pass_stdout ? os::Stream::out : os::Stream::err, style_, log_, markers);
   OutputFilter err(observer_, os::Stream::err, style_, log_, markers);
   const std::uint64_t earlier_kills = os::out_of_memory_kills();
@@ -112,6 +134,7 @@ Step CommandRunner::run(const std::string& phase, os::Command command, const mat
   step.kernel_killed_for_memory = !step.outcome.succeeded() && os::out_of_memory_kills() > earlier_kills;
   step.figures = {step.outcome.wall_time, step.outcome.cpu_time, step.outcome.peak_memory};
   markers.finish(step.figures);
+  if (!metrics_file.empty()) read_metrics_file(metrics_file, step);
   return step;
 }
 

@@ -59,8 +59,10 @@ public:
   CommandRunner(ci::Observer& observer, const os::Path& log, LineStyle style)
       : observer_(observer), log_(log), style_(std::move(style)) {}
 
-  // Runs the command under the timeouts in `settings`. Throws Interrupted if tonnage gets a signal.
-  Step run(const std::string& phase, os::Command command, const matrix::Settings& settings);
+  // Runs the command under the timeouts in `settings`, with an empty `metrics_file` as $METRICS unless that
+  // path is empty. Throws Interrupted if tonnage gets a signal.
+  Step run(const std::string& phase, os::Command command, const matrix::Settings& settings,
+           const os::Path& metrics_file);
 
   [[nodiscard]] std::string log_path() const { return log_.path(); }
 

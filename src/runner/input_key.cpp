@@ -85,6 +85,8 @@ Inputs read_inputs(const matrix::Cell& cell, const Workspace& workspace, const K
   for (const auto& [measure, limits] : settings.budget) {
     if (matrix::is_metric(measure)) parts["the metric " + measure];
   }
+  for (const matrix::Need& need : settings.needs)
+    parts["the needed cell " + need.text] = setting.needed_digests.at(need.cell);
   const os::Environment variables = environment_of(cell);
   for (const auto& [name, value] : settings.env) parts["variable " + name] = value;
   for (const std::string& name : settings.cache->env) {

@@ -19,6 +19,7 @@ struct KeySetting {
   std::string runner_family;         // a named class may stand for a GPU, which the platform does not show
   std::vector<std::string> secrets;  // a hit is not searched for them
   std::vector<os::Path> excluded;
+  std::map<std::string, std::string> needed_digests;
 };
 
 struct Inputs {

@@ -1,13 +1,13 @@
 #include "runner/markers.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include <re2/re2.h>
 
 #include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "diagnose/log_lines.hpp"
+#include "runner/metrics_file.hpp"
 
 namespace tonnage::runner {
 namespace {
@@ -34,15 +34,6 @@ std::optional<std::string> printed_value(std::string_view after_name) {
   return std::string(trim(printed));
 }
 
-// Empty unless it is one finite number. A comma may only part thousands: "0,5" could be a half or a list.
-std::optional<double> parse_metric(std::string printed) {
-  static const RE2 number(R"([-+]?(?:\d*|[1-9]\d*(?:[,_]\d{3})+)(?:\.\d*)?(?:[eE][-+]?\d+)?)");
-  if (!RE2::FullMatch(printed, number)) return std::nullopt;
-  std::erase_if(printed, [](char c) { return c == ',' || c == '_'; });
-  const double value = std::strtod(printed.c_str(), nullptr);
-  return std::isfinite(value) ? std::optional(value) : std::nullopt;
-}
-
 }  // namespace
 
 void Markers::read_line(std::string_view line) {
@@ -52,6 +43,7 @@ void Markers::read_line(std::string_view line) {
     close_section();
     open_section_ = trim(line.substr(group.size()));
     in_section_ = {};
+    recent_peak_memory_ = 0;
   } else if (line.starts_with("::endgroup::")) {
     close_section();
   }
@@ -75,8 +67,7 @@ void Markers::finish(ledger::Figures& figures) {
   for (ledger::Section& section : found_.sections)
     section.name = printable(mask_secrets(section.name).substr(0, longest_kept_text));
   figures.sections = std::move(found_.sections);
-  figures.metrics = std::move(found_.metrics);
-  figures.bad_metrics = std::move(found_.bad_metrics);
+  figures.add_metrics_of(found_);
 }
 
 void Markers::read_metrics(std::string_view text, std::size_t names_before) {
@@ -90,9 +81,7 @@ void Markers::read_metrics(std::string_view text, std::size_t names_before) {
 
 void Markers::add_value(const std::string& name, const std::string& printed) {
   if (const auto value = parse_metric(printed)) {
-    // A budget is for the peak, so of several the largest counts.
-    double& largest = found_.metrics.emplace(name, *value).first->second;
-    largest = std::max(largest, *value);
+    found_.add_metric(name, *value);
   } else if (found_.metrics.contains(name) || (printed != "None" && printed != "null")) {
     // Before any number, None is more likely a setting that the export echoes than a result.
     found_.bad_metrics.emplace(name, printed.substr(0, longest_kept_text));
@@ -105,8 +94,9 @@ void Markers::close_section() {
   std::vector<ledger::Section>& sections = found_.sections;
   if (const auto same = std::ranges::find(sections, *name, &ledger::Section::name); same != sections.end()) {
     same->seconds += in_section_.elapsed();
+    same->peak_rss_bytes = std::max<std::uint64_t>(same->peak_rss_bytes, recent_peak_memory_);
   } else if (sections.size() < max_sections) {
-    sections.push_back({*name, in_section_.elapsed()});
+    sections.push_back({*name, in_section_.elapsed(), recent_peak_memory_});
   }
 }
 

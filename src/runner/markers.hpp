@@ -1,6 +1,7 @@
 // Reads what an export says about itself: ::group:: lines, and numbers that have a budget.
 #pragma once
 
+#include <atomic>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,6 +22,9 @@ public:
   // follows.
   [[nodiscard]] std::string read_start_of_line(std::string_view start);
 
+  // The command's memory is to be sampled into this.
+  [[nodiscard]] std::atomic<std::uint64_t>& recent_peak_memory() { return recent_peak_memory_; }
+
   // Sets the figures' sections and metrics.
   void finish(ledger::Figures& figures);
 
@@ -33,6 +37,7 @@ private:
   ledger::Figures found_;
   std::optional<std::string> open_section_;
   Stopwatch in_section_;
+  std::atomic<std::uint64_t> recent_peak_memory_ = 0;
 };
 
 }  // namespace tonnage::runner

@@ -5,6 +5,7 @@
 #include "diagnose/diagnosis.hpp"
 #include "ledger/runs.hpp"
 #include "os/signals.hpp"
+#include "runner/budgets.hpp"
 
 namespace tonnage::runner {
 namespace {
@@ -35,6 +36,7 @@ void announce_success(ci::Observer& observer, const ledger::Record& record) {
     observer.annotate({finding.level == ledger::Level::fail ? ci::Severity::error : ci::Severity::warning,
                        record.name, finding.message});
   }
+  if (!record.change.empty()) observer.say(fmt::format("{}: against main, {}", record.name, record.change));
   if (record.seconds == Seconds(0)) return observer.say(fmt::format("{}: {}", record.name, record.reason));
   observer.say(fmt::format("{}: {} in {} (CPU {}, peak memory {}){}", record.name,
                            record.status == Status::passed ? "passed" : "ran over budget",
@@ -60,6 +62,7 @@ RecordBuilder::RecordBuilder(const Context& context, const std::string& name, co
 void RecordBuilder::add(const Step& step) {
   record_.phases.push_back({step.phase, step.started, step.figures.seconds});
   if (step.phase == "export") static_cast<ledger::Figures&>(record_) = step.figures;
+  if (step.phase == "check") record_.add_metrics_of(step.figures);
 }
 
 void RecordBuilder::attempt_with_retries(int retries,
@@ -89,15 +92,6 @@ void RecordBuilder::fail(const Diagnosis& diagnosis) {
   hint_ = diagnosis.hint;
 }
 
-std::optional<ledger::Series> RecordBuilder::read_series(const store::Store& store) const {
-  try {
-    return ledger::read_series(store, record_.name, record_.runner);
-  } catch (const Error& error) {
-    context_.observer.warn(fmt::format("{} is judged without its history: {}", record_.name, error.what()));
-    return std::nullopt;
-  }
-}
-
 void RecordBuilder::conclude(const std::string& how_to_repeat) {
   ci::Observer& observer = context_.observer;
   mask_secrets_in(record_);
@@ -109,14 +103,18 @@ void RecordBuilder::conclude(const std::string& how_to_repeat) {
   announce_failure(observer, record_, hint_ + separator + how_to_repeat, context_.failure_rules.prefix);
 }
 
-void RecordBuilder::save(const store::Store& store) {
+void RecordBuilder::save(const store::Store& store, const std::optional<formats::Composition>& composition) {
   record_.finished = now();
   if (record_.failure) record_.failure->baseline = ledger::compare_with_main(store, record_);
   ledger::write_record(store, record_);
   if (store.scope() != store::main_scope || (!record_.exported() && !record_.failure)) return;
-  ledger::update_last_result(store, record_);
+  std::vector<std::function<void()>> updates = {[&] { ledger::update_last_result(store, record_); }};
+  if (record_.exported())
+    updates.emplace_back(
+        [&] { ledger::add_main_export(store, record_, failed_budget_of(record_).empty(), composition); });
   if (record_.exported() && record_.seconds > Seconds(0) && !record_.contended)
-    ledger::add_sample(store, record_);
+    updates.emplace_back([&] { ledger::add_sample(store, record_); });
+  store.in_parallel(updates);
 }
 
 }  // namespace tonnage::runner

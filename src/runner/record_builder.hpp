@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "diagnose/diagnosis.hpp"
-#include "ledger/history.hpp"
+#include "ledger/main_exports.hpp"
 #include "runner/command_runner.hpp"
 #include "runner/context.hpp"
 
@@ -19,7 +19,7 @@ public:
   [[nodiscard]] ledger::Record& record() { return record_; }
   [[nodiscard]] const ledger::Record& record() const { return record_; }
 
-  // The step named "export" gives the record its figures.
+  // The step named "export" gives the record its figures, and the check adds to its metrics.
   void add(const Step& step);
 
   // Calls `attempt` until it succeeds, fails for good, or the retries run out. The record then says
@@ -28,15 +28,12 @@ public:
 
   void fail(const Diagnosis& diagnosis);
 
-  // This name's history on this runner class. If that cannot be read, it says so and is empty.
-  [[nodiscard]] std::optional<ledger::Series> read_series(const store::Store& store) const;
-
   // Masks the finished record, and says on the console how it went. `how_to_repeat` ends the hint of a
   // failure.
   void conclude(const std::string& how_to_repeat = "");
 
   // Writes the concluded record, and on main its history.
-  void save(const store::Store& store);
+  void save(const store::Store& store, const std::optional<formats::Composition>& composition = {});
 
 private:
   const Context& context_;

@@ -28,11 +28,15 @@ public:
     Workspace::sweep(options.work_directory());
     const std::uint64_t free_space = os::free_space(options.work_directory());
     for (const matrix::Cell& cell : cells) {
-      CellRun& run = runs_.emplace_back(cell, store, context, options);
+      for (const matrix::Need& need : cell.settings.needs) dependants_[need.cell];
+    }
+    for (const matrix::Cell& cell : cells) {
+      CellRun& run = runs_.emplace_back(cell, store, context, options, dependants_.contains(cell.name));
       if (!run.admit()) {
         produced_.push_back(&run);
         continue;
       }
+      for (const matrix::Need& need : cell.settings.needs) dependants_[need.cell].push_back(&run);
       const ledger::LastResult& last = last_results[cell.name];
       waiting_.push_back({&run, last.peak_rss_bytes});
       if (last.bytes <= free_space) continue;
@@ -64,7 +68,8 @@ private:
     std::uint64_t memory_in_use = 0;
     for (const Job& job : running_) memory_in_use += job.expected_memory;
     const auto next = std::ranges::find_if(waiting_, [&](const Job& job) {
-      return running_.empty() || memory_in_use + job.expected_memory <= options_.jobs_memory;
+      return job.run->has_all_it_needs() &&
+             (running_.empty() || memory_in_use + job.expected_memory <= options_.jobs_memory);
     });
     if (next == waiting_.end()) return false;
     producing_.add([run = next->run] { return run->produce(), run; });
@@ -83,17 +88,33 @@ private:
   }
 
   void finish_produced() {
-    for (CellRun* run : std::exchange(produced_, {})) {
+    while (!produced_.empty()) {
+      CellRun* run = produced_.front();
+      produced_.pop_front();
       const std::optional<Error> error = run->finish();
       if (!result_.store_error) result_.store_error = error;
+      pass_on(*run);
     }
+  }
+
+  void pass_on(CellRun& finished) {
+    for (CellRun* dependant : dependants_[finished.record().name]) {
+      const auto job = std::ranges::find(waiting_, dependant, &Job::run);
+      if (job == waiting_.end()) continue;
+      dependant->receive(finished);
+      if (!dependant->is_settled()) continue;
+      waiting_.erase(job);
+      produced_.push_back(dependant);
+    }
+    finished.release_outputs();
   }
 
   const RunOptions& options_;
   std::deque<CellRun> runs_;
   std::list<Job> waiting_;
   std::list<Job> running_;
-  std::vector<CellRun*> produced_;
+  std::deque<CellRun*> produced_;
+  std::map<std::string, std::vector<CellRun*>> dependants_;  // by the name of the cell that they need
   std::set<CellRun*> contended_;
   RunResult result_;
   TaskQueue<CellRun*> producing_;

@@ -14,7 +14,7 @@ struct RunResult {
 };
 
 // Runs up to `options.jobs` cells at a time, within the memory that they needed before. One cell's failure
-// does not stop the rest. After a signal, the unfinished cells are recorded as cancelled.
+// stops only the cells that need it. After a signal, the unfinished cells are recorded as cancelled.
 RunResult run_cells(const std::vector<matrix::Cell>& cells, const store::Store& store, const Context& context,
                     const RunOptions& options);
 

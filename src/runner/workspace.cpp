@@ -31,11 +31,19 @@ os::Path created(const os::Path& directory) {
 
 }  // namespace
 
+os::Scratch make_outputs_scratch(const os::Path& parent) {
+  return {created(parent), outputs_prefix};
+}
+
+os::Scratch make_temporary_scratch() {
+  return {short_temporary_directory(), temporary_prefix};
+}
+
 Workspace::Workspace(const matrix::Cell& cell, os::Path directory, const os::Path& parent)
     : cell_(cell),
       directory_(std::move(directory)),
-      outputs_(created(parent), outputs_prefix),
-      temporary_(short_temporary_directory(), temporary_prefix) {
+      outputs_(make_outputs_scratch(parent)),
+      temporary_(make_temporary_scratch()) {
   os::make_directories(out());
   os::make_directories(temporary());
 }
@@ -54,6 +62,10 @@ os::Command Workspace::shell(const std::string& script) const {
   return {.arguments = {bash, "-e", "-o", "pipefail", "-c", "--", script, "bash"},
           .directory = directory_,
           .environment = variables};
+}
+
+os::Path Workspace::metrics_file() const {
+  return cell_.settings.env.contains("METRICS") ? "" : temporary_.path() / "metrics";
 }
 
 std::vector<std::string> Workspace::move_outputs(const store::Source& outputs, const os::Path& destination) {

@@ -11,6 +11,10 @@
 
 namespace tonnage::runner {
 
+// If the process is killed, Workspace::sweep removes these. Only the second has a short path.
+os::Scratch make_outputs_scratch(const os::Path& parent);
+os::Scratch make_temporary_scratch();
+
 class Workspace {
 public:
   // OUT is made under `parent`, and commands run in `directory`.
@@ -24,6 +28,11 @@ public:
 
   [[nodiscard]] const os::Path& directory() const { return directory_; }
   [[nodiscard]] os::Path out() const { return outputs_.path() / "out"; }
+
+  [[nodiscard]] os::Path links() const { return temporary_.path() / "in"; }
+
+  // Empty if the cell has a variable METRICS of its own.
+  [[nodiscard]] os::Path metrics_file() const;
 
   // Moves the listed outputs to `destination`, over files of the same name. Others there stay, and are
   // returned. If this fails, OUT outlives the workspace.

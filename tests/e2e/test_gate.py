@@ -224,6 +224,7 @@ def test_budgets_prints_what_auto_enforces(tonnage):
 
 
 def test_accept_takes_in_neither_an_earlier_accident_nor_a_class_that_passed(tonnage):
+    tonnage = tonnage.with_env(TONNAGE_COMMIT="abc")
     for _ in range(5):
         sized(tonnage, 10_000, "--runner", "a")
         sized(tonnage, 10_000, "--runner", "b")

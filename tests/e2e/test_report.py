@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 import pytest
 from support.browser import start_browser
 from support.projects import WRITES_A_FILE, github, one_cell, write_config
-from support.showcase import EXPORT, HOSTILE_NAME, hostile_run, mixed_run
+from support.showcase import EXPORT, HOSTILE_NAME, changed_run, hostile_run, mixed_run
 
 ROWS = "#cells tbody a"
 SCROLLS_SIDEWAYS = "document.documentElement.scrollWidth > document.documentElement.clientWidth"
@@ -47,7 +47,7 @@ def test_the_page_shows_every_cell_and_groups_failures(tonnage, browser, show):
         "skipped",
         "lost",
     ]
-    tiles = ["passed", "failed", "failed", "over_budget", "passed warned", "skipped", "missing"]
+    tiles = ["passed", "failed", "failed", "over_budget", "warning", "skipped", "missing"]
     assert browser.each(".tile", "node.className") == [f"tile {tile}" for tile in tiles]
     assert browser.texts("#failures summary code") == ["python_exception: ValueError: bad shape"]
     assert browser.texts("#failures .links a") == ["fails/c", "fails2/c"]
@@ -74,6 +74,24 @@ def test_the_page_shows_every_cell_and_groups_failures(tonnage, browser, show):
     assert browser.texts("dialog[open] h2") == ["large/c"]
 
 
+def test_the_page_leads_with_what_changed_against_main(tonnage, browser, show):
+    show(changed_run(tonnage), fragment=link_to("worse/c"))
+    assert browser.texts("dialog figcaption > :first-child") == ["time", "memory", "size", "accuracy"]
+    assert browser.texts("dialog figure:nth-child(4) .key") == ["main 0.91", "budget 0.905"]
+    browser.click("dialog .close")
+    assert browser.evaluate("document.querySelector('main > section').id") == "changes"
+    assert browser.texts("#changes tbody a") == ["worse/c", "grown/c"]
+    assert browser.texts("#changes [data-label=size]")[1] == "1.00 kB → 2.40 kB (+140%)"
+    assert browser.texts("#changes [data-label=metrics]")[0] == "accuracy 0.91 → 0.8 (-12%)"
+    assert browser.texts("#changes .faint") == ["1 cell unchanged."]
+    assert 'accept: {"accuracy": 0.8}' in browser.texts("#changes pre")[0]
+    assert "time and memory need 5 samples" in browser.texts("#changes .note")[0]
+    looks = browser.each(".tile", "getComputedStyle(node).color + node.textContent[0]")
+    assert len(set(looks)) == 3
+    browser.click(".chip.passed")
+    assert browser.texts(ROWS) == ["same/c"]
+
+
 def test_history_is_what_main_had_before_the_run(tonnage, browser, show, tmp_path):
     one_cell(tmp_path, EXPORT, regression="off")
     for run in range(1, 35):
@@ -83,7 +101,7 @@ def test_history_is_what_main_had_before_the_run(tonnage, browser, show, tmp_pat
         show(tonnage, "--run", run, fragment=link_to("m/c"))
         assert browser.evaluate(sizes) == [1000 + earlier for earlier in earlier_runs]
         assert len(browser.texts("dialog figure:nth-child(3) .past")) == len(earlier_runs)
-    assert browser.texts("dialog figure:nth-child(3) .growth.grown")[0] in ("+192%", "+193%")
+    assert browser.texts("dialog figure:nth-child(3) .growth.grown")[0] == "+191%"
     browser.click("dialog figure:nth-child(3) .past")
     assert browser.texts("dialog figure:nth-child(3) .readout")[0].startswith("1.00 kB at c30000000000")
 
@@ -192,12 +210,13 @@ def test_requests_are_split_as_s3_prices_them(gateway, tmp_path):
     one_cell(tmp_path, EXPORT)
     job = gateway.tonnage.with_env(TONNAGE_SCOPE="main")
     (cell,) = job.json("run")["cells"]
-    # The upload ends where the cell's record is written, and comes after its history is read.
+    # The upload ends where the cell's record is written, and comes after its history and baseline are read.
     paths = [request.path for request in gateway.requests]
-    first, last = (
-        next(i for i, path in enumerate(paths) if part in path) for part in ("/history/", "/records/")
+    history, baseline, last = (
+        next(i for i, path in enumerate(paths) if part in path)
+        for part in ("/history/", "/main/exports/", "/records/")
     )
-    upload = gateway.requests[first + 1 : last]
+    upload = gateway.requests[max(history, baseline) + 1 : last]
     writes = sum(request.is_listing or request.method in ("PUT", "POST") for request in upload)
     assert (cell["requests"], cell["write_requests"]) == (len(upload), writes)
     usage = job.json("report", "-o", "report.html")["usage"]

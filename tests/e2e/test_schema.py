@@ -37,6 +37,7 @@ def with_a_cell(config):
 
 # Each map whose keys are fixed: where it stands in a file, with HERE for its members, and in the schema.
 SETTINGS = "$defs/settings/properties"
+LEVELS, BOUNDS = "$defs/levels/properties", "$defs/bounds/properties"
 MAPS = {
     "HERE": ["properties", SETTINGS],
     "configs: {c: {run: x}, d: {models: none, HERE}}": ["$defs/config/properties", SETTINGS],
@@ -47,9 +48,11 @@ MAPS = {
     "buffer: {HERE}": [f"{SETTINGS}/buffer/properties"],
     "cache: {fingerprint: [], HERE}": ["$defs/cache/properties"],
     "budget: {HERE}": ["$defs/budget/properties"],
-    "budget: {time: {HERE}}": ["$defs/levels/properties"],
-    "budget: {size: {HERE}}": ["$defs/levels/properties"],
-    "budget: {metrics: {M: {HERE}}}": ["$defs/levels/properties"],
+    "budget: {time: {HERE}}": [LEVELS, BOUNDS],
+    "budget: {size: {HERE}}": [LEVELS, BOUNDS],
+    "budget: {metrics: {M: {HERE}}}": [LEVELS, BOUNDS],
+    "budget: {size: {warn: {HERE}}}": [BOUNDS],
+    "budget: {metrics: {M: {fail: {HERE}}}}": [BOUNDS],
 }
 VALUES = [
     *(None, True, False, 0, 11, -1, 2.5, "", "3", "two words", "a,b", "no", "off", "none", "auto"),
@@ -90,9 +93,10 @@ def test_both_know_the_same_keys_and_each_is_described(tonnage, place):
 
 @pytest.mark.parametrize("place", MAPS)
 def test_both_accept_the_same_values(tonnage, place):
+    values = [*VALUES, *(["+2%", "2%", "-2%", "+%"] if "budget" in place else [])]
     keys = properties(MAPS[place] if place == "HERE" else MAPS[place][:1])
-    for key in keys.keys() - {"configs"} if place == "HERE" else keys:
-        outcomes = {json.dumps(value): verdicts(tonnage, file_with(place, key, value)) for value in VALUES}
+    for key in keys.keys() - {"configs", "needs"} if place == "HERE" else keys:
+        outcomes = {json.dumps(value): verdicts(tonnage, file_with(place, key, value)) for value in values}
         assert {value: pair for value, pair in outcomes.items() if pair[0] != pair[1]} == {}, key
         assert set(outcomes.values()) == {(True, True), (False, False)}, key
 
@@ -107,6 +111,18 @@ def test_both_accept_the_same_values(tonnage, place):
         ({"overrides": [{"runner_class": "linux-*", "budget": "1m"}]}, True),
         ({"overrides": [{"runner_class": "linux-*", "skip": "slow"}]}, False),
         ({"overrides": [{"runner_class": "linux-*", "runner": "gpu"}]}, False),
+        ({"overrides": [{"runner_class": "linux-*", "needs": []}]}, False),
+        ({"models": {"m": {"timeout": "1h"}, "n": None}}, True),
+        ({"models": {"m": {"except": "n"}}}, False),
+        ({"configs": {"a": {"run": "x"}, "b": {"run": "x", "needs": ["a"]}}}, True),
+        ({"configs": {"a": {"run": "x", "needs": {"b": 1}}}}, False),
+        ({"configs": {"a": {"run": "x", "matrix": {"n": [1, 2]}, "exclude": [{"n": 1}]}}}, True),
+        ({"configs": {"a": {"run": "x", "matrix": {"path": [1, 2]}}}}, False),
+        ({"budget": {"size": {"max": "2GB", "max_rise": "+10MB", "warn": "+1%"}, "time": "+30s"}}, True),
+        ({"budget": {"memory": {"warn": {"min": "1GB"}}}}, False),
+        ({"budget": {"metrics": {"M": "+5"}}}, False),
+        ({"accept": {"size": "2GB", "accuracy": 0.9}}, True),
+        ({"accept": {"size": 2}}, False),
         ({"cache": {"inputs": ["a"]}}, False),
         ({"failures": {"patterns": [{"cause": "a"}]}}, False),
     ],

@@ -56,6 +56,7 @@ class Outcome:
     consumed: list
     roles: list
     passed: bool
+    comments: list  # the requests that posted one
 
 
 @pytest.fixture
@@ -85,7 +86,10 @@ def act(tonnage, tmp_path, minio, serve, releases):
         here = {"store": minio.url, "endpoint": minio.endpoint, "releases": releases.url}
         caller["jobs"]["models"]["with"].update(here, **inputs)
         write(project / ".github/workflows/export.yml", yaml.safe_dump(caller))
+        api = serve(lambda _: Reply(body=b"[]"))
         variables = {
+            "GITHUB_API_URL": api.url,
+            "GITHUB_REPOSITORY": "org/x",
             "GITHUB_REF": ref,
             "GITHUB_RUN_ID": 77,
             "TEST_DIRECTORY": tmp_path,
@@ -105,6 +109,7 @@ def act(tonnage, tmp_path, minio, serve, releases):
             f"--eventpath={write(tmp_path / 'event.json', json.dumps(event))}",
             "--container-daemon-socket=-",
             "--secret=HF_TOKEN=hf-secret",
+            "--secret=GITHUB_TOKEN=github-secret",
             f"--local-repository=OWNER/tonnage@{releases.tag}={source}",
             *(f"--local-repository={name}={tmp_path / name}" for name in STAND_INS),
             *(f"--platform={label}=-self-hosted" for label in LABELS),
@@ -126,6 +131,7 @@ def act(tonnage, tmp_path, minio, serve, releases):
             sorted(consumed.read_text().splitlines()),
             account.roles,
             ran.returncode == 0,
+            [request for request in api.requests if request.method == "POST"],
         )
 
     return run
@@ -197,6 +203,17 @@ def test_a_pull_request_with_an_empty_plan(act, tmp_path, minio):
     assert "not today" in outcome.log
     assert set(outcome.roles) == {"tonnage-pull-request"}
     assert any("/untrusted/pr-5/" in key for key in minio.object_keys())
+
+
+def test_a_pull_request_gets_a_comment_and_its_dependent_cells_share_a_job(act, tmp_path):
+    configs = {"c": {"run": WRITES_A_FILE}, "d": {"needs": "c", "run": 'cp "$IN/model.pte" "$OUT"'}}
+    write_config(tmp_path / "project", ["a"], configs)
+    outcome = act(*pull_request("org/x"))
+    jobs = ["plan", "export a/c,a/d", "stored", "consume a/c", "consume a/d", "summary"]
+    assert outcome.jobs == dict.fromkeys(jobs, "success")
+    (comment,) = outcome.comments
+    assert comment.path.endswith("/issues/5/comments")
+    assert "2 passed" in json.loads(comment.body)["body"]
 
 
 def test_a_fork_consumes_and_reports_in_its_export_job(act, tmp_path, minio):

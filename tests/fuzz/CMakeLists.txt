@@ -8,7 +8,7 @@ if(TONNAGE_SANITIZE MATCHES "fuzzer")
   endfunction()
 
   # The rest of their folder parses nothing, and takes minutes to instrument.
-  set(log_readers diagnose/diagnosis diagnose/log_lines diagnose/signature runner/markers)
+  set(log_readers diagnose/diagnosis diagnose/log_lines diagnose/signature ledger/record runner/markers runner/metrics_file)
   list(TRANSFORM log_readers REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0.cpp")
   add_library(log_readers STATIC ${log_readers})
   target_link_libraries(log_readers PUBLIC matrix store_format)

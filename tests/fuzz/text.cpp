@@ -10,6 +10,7 @@
 #include "diagnose/diagnosis.hpp"
 #include "matrix/cells.hpp"
 #include "runner/markers.hpp"
+#include "runner/metrics_file.hpp"
 #include "subject.hpp"
 
 namespace tonnage::fuzz {
@@ -77,9 +78,13 @@ void check_values(std::string_view input) {
   }
   accepted(ErrorKind::usage, [&] { return matrix::parse_timeout(text); });
   for (const std::string_view measure : {"time", "size", "error"}) {
-    const auto limit = accepted(ErrorKind::usage,
-                                [&] { return matrix::parse_limit(measure, text).value_or(matrix::Limit()); });
-    require(!limit || std::isfinite(limit->value.value_or(0)), "a limit is finite");
+    matrix::Bounds bounds;
+    accepted(ErrorKind::usage, [&] { return matrix::set_ceiling(bounds, measure, text), true; });
+    accepted(ErrorKind::usage, [&] { return matrix::set_bound(bounds, measure, "max_drop", text), true; });
+    for (const auto& [bound, limit] : bounds) {
+      require(std::isfinite(limit.value.value_or(0)), "a limit is finite");
+      format_limit(measure, limit);
+    }
   }
 }
 
@@ -145,6 +150,13 @@ void check_markers(std::string_view input) {
     require(is_printable(section.name), "a section's name is printable");
 }
 
+void check_metrics_file(std::string_view input) {
+  best_effort([&] {
+    for (const auto& [name, value] : runner::parse_metrics_file(std::string(input)).metrics)
+      require(std::isfinite(value) && is_printable(name), "a metric is finite, and its name printable");
+  });
+}
+
 void check_github_event(std::string_view input) {
   set_file_variable("GITHUB_EVENT_PATH", input);
   ::setenv("GITHUB_ACTIONS", "true", 1);
@@ -165,6 +177,7 @@ std::vector<Subject> text_subjects() {
        {std::string("\x01") + sample_traceback, "\x7fsh: 1: cmake: not found\n",
         "\x89\x1b[31m10%\r100%\x1b[0m\nNo space left on device\n"}},
       {check_markers, {"::group::lower\n\"error\": -1,234.5e-3\n::endgroup::\ntokens/s=12\n"}},
+      {check_metrics_file, {"# top\naccuracy = 0.9\r\n", R"({"a": 1e-3, "a": [2]})"}},
       {check_github_event, {sample_event}},
   };
 }

@@ -83,7 +83,7 @@ TEST(ConfigValues, AWarningLevelLeavesTheInheritedLimit) {
   const auto limit_under = [](const std::string& budget) {
     const auto limit =
         settings_in(config_with("budget: 9s\noverrides: {budget: " + budget + "}")).budget["time"].fail;
-    return limit ? limit->value : std::nullopt;
+    return limit.contains(matrix::Bound::max) ? limit.at(matrix::Bound::max).value : std::nullopt;
   };
   EXPECT_EQ(limit_under("{time: {warn: 5s}}"), 9);
   EXPECT_EQ(limit_under("{time: {warn: 5s, fail: none}}"), std::nullopt);

@@ -1,5 +1,5 @@
 // From a tonnage.yaml to its cells, a selection of them, and shards.
-#include "matrix/cells.hpp"
+#include "matrix/needs.hpp"
 #include "support.hpp"
 
 namespace tonnage::test {
@@ -91,6 +91,95 @@ TEST(Matrix, OnlyASkippedCellMayLackACommand) {
   EXPECT_THAT([] { expand_yaml("models: [a]\nconfigs: {x: {}}"); },
               throws(ErrorKind::usage, "tonnage.yaml:2: the config 'x' has no `run` command"));
   EXPECT_EQ(expand_yaml("models: [a]\nconfigs: {x: {skip: later}}").cells.at(0).settings.skip, "later");
+}
+
+TEST(Matrix, AModelsSettingsLieBetweenTheTopAndAConfig) {
+  const auto cells = expand_yaml(R"(
+run: x
+env: {A: top, B: top, C: top}
+models: {a: {env: {B: model, C: model}}, b: }
+configs: {c: {env: {C: config}}}
+)")
+                         .cells;
+  using Variables = std::map<std::string, std::string>;
+  EXPECT_EQ(cells.at(0).settings.env, (Variables{{"A", "top"}, {"B", "model"}, {"C", "config"}}));
+  EXPECT_EQ(cells.at(1).settings.env.at("B"), "top");
+}
+
+TEST(Matrix, AConfigsMatrixGivesEachCombinationThatIsNotExcluded) {
+  const auto expanded = expand_yaml(R"(
+run: x
+models: [a, b]
+configs:
+  o:
+    matrix: {dtype: [fp32, fp16], op-set: [17, 3.10]}
+    exclude: [{model: b, dtype: fp16}, {dtype: fp32, op-set: [17]}]
+)");
+  ASSERT_EQ(names_of(expanded.cells),
+            (CellNames{"a/o_fp32_3.10", "a/o_fp16_17", "a/o_fp16_3.10", "b/o_fp32_3.10"}));
+  EXPECT_THAT(expanded.cells[1].settings.env,
+              testing::ElementsAre(testing::Pair("DTYPE", "fp16"), testing::Pair("OP_SET", "17")));
+}
+
+TEST(Matrix, RefusesABadMatrixOrNeedWithItsLine) {
+  const std::string ten = "[0, 1, 2, 3, 4, 5, 6, 7, 8, 9]";
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"{matrix: {n: []}}", "'n' is an empty list"},
+      {"{matrix: {n: [1, 1]}}", "the config 'x_1' is repeated"},
+      {"{matrix: {n: [a/b]}}", "the matrix value 'a/b' cannot hold '/'"},
+      {"{matrix: {out: [1]}}", "'out' would set $OUT"},
+      {"{matrix: {n: [1], N: [2]}}", "'N' would set $N"},
+      {"{matrix: {n: [1]}, exclude: [{n: 2}]}", "the matrix has no n '2'"},
+      {"{matrix: {n: [1]}, exclude: [{m: 1}]}", "unknown key 'm'"},
+      {"{matrix: {n: [1]}, exclude: [{}]}", "an empty entry of `exclude`"},
+      {fmt::format("{{matrix: {{a: {0}, b: {0}, c: {0}, d: {0}, e: {0}}}}}", ten),
+       "the matrix of 'x' passes the limit"},
+      {"{needs: z}", "a/x needs 'a/z', and there is no such cell"},
+      {"{needs: only_b}", "a/x needs 'a/only_b', and there is no such cell"},
+      {"{needs: x}", "`needs` goes in a cycle, from a/x back to a/x"},
+      {"{needs: y}", "`needs` goes in a cycle, from a/y, a/x back to a/y"},
+      {"{needs: [b/only_b, b/only_b]}", "a/x needs b/only_b twice"},
+      {"{needs: [b, b/only_b]}", "in $IN, 'b/only_b' would lie inside 'b'"},
+  };
+  for (const auto& [config, message] : cases) {
+    const std::string first = config == "{needs: y}" ? "{needs: x}" : "{}";
+    const std::string text = fmt::format(
+        "run: x\nmodels: [a, b]\nconfigs:\n  only_b: {{models: b}}\n  y: {}\n  x: {}", first, config);
+    EXPECT_THAT([&] { expand_yaml(text); }, throws(ErrorKind::usage, "tonnage.yaml:6: " + message)) << config;
+  }
+}
+
+constexpr const char* pipeline = R"(run: x
+models: [a, b]
+configs: {int4: {needs: int8}, int8: {needs: fp32}, fp32: {}, other: {}}
+)";
+
+TEST(CellNeeds, AreBroughtInByASelection) {
+  const auto cells = matrix::select(expand_yaml(pipeline).cells, {.cells = "b/int4"});
+  ASSERT_EQ(names_of(cells), (CellNames{"b/int4", "b/int8", "b/fp32"}));
+  EXPECT_FALSE(cells[0].is_only_needed);
+  EXPECT_TRUE(cells[2].is_only_needed);
+}
+
+TEST(CellNeeds, PassOnASkip) {
+  const auto cells =
+      expand_yaml(pipeline + std::string("overrides: [{model: a, config: fp32, skip: later}]")).cells;
+  EXPECT_EQ(cells[0].settings.skip, "it needs a/int8, which is skipped");
+  EXPECT_EQ(cells[1].settings.skip, "it needs a/fp32, which is skipped");
+  EXPECT_FALSE(cells[3].is_skipped() || cells[4].is_skipped());
+}
+
+TEST(CellNeeds, KeepCellsInOneShardAndOnOneRunner) {
+  const auto shards_with = [](const std::string& rules) {
+    return matrix::split_into_shards(expand_yaml(pipeline + rules).cells, 3, {});
+  };
+  EXPECT_EQ(
+      shards_with(""),
+      (ShardNames{{"a/int4", "a/int8", "a/fp32"}, {"b/int4", "b/int8", "b/fp32"}, {"a/other", "b/other"}}));
+  EXPECT_EQ(shards_with("overrides: [{model: a, config: int8, runner: gpu}]").back(),
+            (CellNames{"a/int4", "a/int8", "a/fp32"}));
+  EXPECT_THAT([&] { shards_with("overrides: [{config: int8, runner: gpu}, {config: fp32, runner: cpu}]"); },
+              throws(ErrorKind::usage, "a/fp32 asks for the runner 'cpu'"));
 }
 
 TEST(CellFilter, KeepsTheCellsThatEveryListAllows) {

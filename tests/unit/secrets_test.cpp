@@ -174,8 +174,8 @@ TEST(Secrets, LeaveNoTextInARecordButWhatNamesItsCell) {
   Json fields = Json(record).flatten();
   for (Json& value : fields)
     value = value.is_string() && value.get<std::string>().empty() ? Json(secret) : value;
-  fields.erase("/phases");
-  fields.erase("/metrics");
+  for (const char* empty : {"/phases", "/metrics", "/metric_ranges", "/needs", "/accepted", "/unarmed"})
+    fields.erase(empty);
   record = fields.unflatten().get<ledger::Record>();
   mask_secrets_in(record);
   std::set<std::string> unmasked;

@@ -330,7 +330,11 @@ private:
   void sample_memory() {
     const Seconds start = clock_.elapsed();
     if (start < next_sample_) return;
-    outcome_.peak_memory = descendants_memory(supervisor_, outcome_.peak_memory);
+    std::uint64_t before = recent_peak_;
+    const std::uint64_t peak = descendants_memory(supervisor_, before);
+    // After a reset, the sample may be no more than the old peak.
+    recent_peak_.compare_exchange_strong(before, peak);
+    outcome_.peak_memory = std::max(outcome_.peak_memory, peak);
     // Space the samples so that they take at most about 2% of a core from the command that is being timed.
     next_sample_ = start + std::clamp(50 * (clock_.elapsed() - start), Seconds(0.1), Seconds(5));
   }
@@ -351,6 +355,9 @@ private:
   std::exception_ptr handler_failure_;
   std::atomic<Seconds> last_output_{};
   Seconds next_sample_{0.05};
+  std::atomic<std::uint64_t> own_peak_ = 0;
+  std::atomic<std::uint64_t>& recent_peak_ =
+      command_.recent_peak_memory != nullptr ? *command_.recent_peak_memory : own_peak_;
 };
 
 }  // namespace

@@ -9,6 +9,7 @@ const STATUSES = new Map([
   ["missing", "?"],
   ["cancelled", "⊘"],
   ["over_budget", "▲"],
+  ["warning", "!"],
   ["passed", "✓"],
   ["cached", "↺"],
   ["skipped", "–"],
@@ -37,6 +38,8 @@ for (const namesakes of groupBy(cells, (cell) => cell.name).values()) {
       for (const trend of cell.trends) trend.isPartial = true;
     }
     cell.warnings = cell.findings.filter((finding) => finding.level !== "note");
+    // A cell with a warning must not look like a clean pass.
+    cell.verdict = cell.isWarned ? "warning" : cell.status;
     const isAlone = namesakes.length === 1;
     cell.label = isAlone ? cell.name : `${cell.name} on ${cell.runner}`;
     cell.link = `#${new URLSearchParams({ cell: cell.name, ...(isAlone ? {} : { runner: cell.runner }) })}`;
@@ -110,12 +113,14 @@ function formatSize(bytes) {
   return `${value.toFixed(value < 9.995 ? 2 : 1)} ${"kMGTPE"[prefix]}B`;
 }
 
+const isMetric = ({ measure }) => !["time", "memory", "size"].includes(measure);
+
 function formatMeasure({ measure }, value) {
   if (measure === "time") return formatDuration(value);
   return measure === "memory" || measure === "size" ? formatSize(value) : formatNumber(value);
 }
 
-// Against the median on main; null without both.
+// Against main; null without both.
 const growthOf = ({ now, usual, isPartial }) =>
   now != null && usual && !isPartial ? (now - usual) / Math.abs(usual) : null;
 

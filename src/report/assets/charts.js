@@ -30,12 +30,12 @@ function budgetBar({ now, budget }, longest) {
   );
 }
 
-// Smaller changes are mostly noise, and get no colour.
+// Smaller changes are mostly noise, and get no colour. Nor does a metric, since more of it may be better.
 function growthLabel(trend) {
   const growth = growthOf(trend);
   if (growth == null || Math.abs(growth) < 0.005) return null;
-  const kind = Math.abs(growth) < 0.1 ? null : growth > 0 ? "grown" : "shrunk";
-  const title = `against the median on main, ${formatMeasure(trend, trend.usual)}`;
+  const kind = Math.abs(growth) < 0.1 || isMetric(trend) ? null : growth > 0 ? "grown" : "shrunk";
+  const title = `against main's ${formatMeasure(trend, trend.usual)}`;
   const amount = growth >= 9 ? `×${(growth + 1).toFixed(0)}` : `${(100 * Math.abs(growth)).toFixed(0)}%`;
   return html("span.growth", { class: kind, title }, growth >= 9 ? "" : growth > 0 ? "+" : "−", amount);
 }
@@ -79,13 +79,20 @@ function roundedUp({ measure }, value) {
   return scale * [1.2, 1.6, 2, 3, 4, 6, 8, 10, 12].find((step) => step * scale > 1.02 * value);
 }
 
-// From zero, with the budget where that would not flatten the line. Pointing at it names the commit.
+// A metric such as accuracy moves within a narrow band, which an axis from zero would flatten.
+function bandAround(values) {
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const padding = (high - low) / 5 || Math.abs(high) / 10 || 1;
+  return [low >= 0 ? Math.max(0, low - padding) : low - padding, high + padding];
+}
+
+// The chart shows the budget where that would not flatten the line. Pointing at it names the commit.
 function historyChart(cell, trend) {
   const [left, top, right, bottom] = [56, 10, 332, 106];
   const values = knownValues(trend);
   const showsBudget = trend.budget != null && trend.budget <= 4 * Math.max(...values);
-  const peak = Math.max(0, ...values, showsBudget ? trend.budget : 0);
-  const [low, high] = [Math.min(0, ...values), roundedUp(trend, peak)];
+  const shown = [...values, trend.usual, showsBudget ? trend.budget : null].filter((value) => value != null);
+  const [low, high] = isMetric(trend) ? bandAround(shown) : [0, roundedUp(trend, Math.max(...shown))];
   const { y, points, line } = plot(trend, [left + 6, top, right, bottom], low, high);
   const rule = (value, kind) => svg("line", { class: kind, x1: left, x2: right, y1: y(value), y2: y(value) });
   const tick = (value) => [
@@ -98,7 +105,7 @@ function historyChart(cell, trend) {
   ];
   const key = (kind, value) =>
     value != null && html("span.key", { class: kind }, `${kind} ${formatMeasure(trend, value)}`);
-  const keys = [key("median", trend.usual), key("budget", trend.budget)].filter(Boolean);
+  const keys = [key("main", trend.usual), key("budget", trend.budget)].filter(Boolean);
   const readout = html("div.readout", keys);
   const marker = svg("circle", { class: "marker", r: 0 });
   const point = (event) => {

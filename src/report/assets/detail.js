@@ -29,6 +29,7 @@ function breakdownsOf(cell) {
       formatDuration,
     ),
     part("Sections of the export", cell.sections, formatDuration),
+    part("Peak memory of the sections", cell.sectionPeaks, formatSize),
     part(filesTitle, cell.files, formatSize),
   );
 }
@@ -40,14 +41,16 @@ function cellDetail(cell, close) {
     "div.detail",
     html(
       "header",
-      statusSign(cell.status),
+      statusSign(cell.verdict),
       html("h2.name", { id: "detail-title" }, cell.name),
-      html("span.badge", { class: cell.status }, spell(cell.status)),
+      html("span.badge", { class: cell.verdict }, spell(cell.verdict)),
       html("button.close", { onclick: close, "aria-label": "Close" }, "✕"),
     ),
     factsOf(cell),
     note && html("p", note),
+    cell.changes?.why && html("p", `Against main, ${cell.changes.why}.`),
     cell.findings.map((finding) => html("p.finding", { class: finding.level }, finding.message)),
+    cell.unarmed.map((reason) => html("p.finding.note", `not checked: ${reason}`)),
     cell.failure && [html("p.finding.failed", cell.failure.message), failureFacts(cell), logExcerpt(cell)],
     html(
       "div.columns",

@@ -17,17 +17,17 @@ function tileOf(cell) {
   const hasFigures = now != null && !cell.failure;
   const title = [`${cell.label}: ${spell(cell.status)}`, now != null && formatDuration(now), noteOn(cell)];
   const properties = {
-    class: `${cell.status}${cell.warnings.length > 0 && cell.status !== "over_budget" ? " warned" : ""}`,
+    class: cell.verdict,
     href: cell.link,
     title: title.filter(Boolean).join("\n"),
     // Thousands of stops would trap a keyboard. The list below has the same links.
     tabindex: isDense && -1,
   };
-  if (isDense) return html("a.tile", properties, STATUSES.get(cell.status));
+  if (isDense) return html("a.tile", properties, STATUSES.get(cell.verdict));
   return html(
     "a.tile",
     properties,
-    html("b", `${STATUSES.get(cell.status)} ${hasFigures ? formatDuration(now) : spell(cell.status)}`),
+    html("b", `${STATUSES.get(cell.verdict)} ${hasFigures ? formatDuration(now) : spell(cell.status)}`),
     html("small", cell.size.now != null ? formatSize(cell.size.now) : spell(cell.failure?.cause ?? "")),
     hasFigures && budget ? html("i", { style: `width: ${percent(Math.min(now / budget, 1))}` }) : null,
   );

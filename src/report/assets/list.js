@@ -1,6 +1,6 @@
 // A row for each cell, and the filter that the list shares with the grid.
 
-const urgencyOf = (cell) => (cell.warnings.length > 0 ? 0.5 : 0) - [...STATUSES.keys()].indexOf(cell.status);
+const urgencyOf = (cell) => -[...STATUSES.keys()].indexOf(cell.verdict);
 
 // Each gives a number, and the largest comes first.
 const ORDERS = new Map([
@@ -34,7 +34,7 @@ class Filter {
 
   passing() {
     return cells.filter((cell) => {
-      if (this.statuses.size > 0 && !this.statuses.has(cell.status)) return false;
+      if (this.statuses.size > 0 && !this.statuses.has(cell.verdict)) return false;
       const text = `${cell.label} ${noteOn(cell)}`.toLowerCase();
       return this.words.every((word) => text.includes(word));
     });
@@ -74,7 +74,7 @@ function listRow(cell, longest) {
     html(
       "th",
       { scope: "row" },
-      statusSign(cell.status),
+      statusSign(cell.verdict),
       html("div", cellLink(cell), html("small", { title: note }, note)),
     ),
     budgetColumn(cell, longest),

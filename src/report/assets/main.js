@@ -8,6 +8,7 @@ document.body.append(
   html(
     "main",
     pageHeader(filter),
+    changesCard(),
     totals(),
     cells.length > 0 && [html("div.row", outcome), listCard(filter)],
     html("div.row", timeCard(), costsCard()),

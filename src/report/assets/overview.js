@@ -13,14 +13,14 @@ function statusChip(status, count, filter) {
     statusSign(status),
     html("b", formatCount(count)),
     " ",
-    spell(status),
+    status === "warning" ? "with a warning" : spell(status),
   );
   return chip;
 }
 
 function pageHeader(filter) {
   const { id, ref, commit, began } = data.run;
-  const byStatus = groupBy(cells, (cell) => cell.status);
+  const byStatus = groupBy(cells, (cell) => cell.verdict);
   const counts = [...STATUSES.keys()].flatMap((s) => (byStatus.has(s) ? [[s, byStatus.get(s).length]] : []));
   const facts = [countOf(cells.length, "cell"), ref?.replace(/^refs\/heads\//, ""), commit?.slice(0, 12)];
   return html(

@@ -38,6 +38,7 @@ constexpr auto shapes = std::to_array<std::pair<Kind, std::string_view>>({
     {Kind::inputs, "inputs/<name>"},
     {Kind::series, "history/<name>/<name>"},
     {Kind::last_result, "standings/<name>"},
+    {Kind::main_exports, "exports/<name>"},
 });
 
 // The expression captures the untrusted scope, if there is one, and each name. <N> is N hexadecimal digits.

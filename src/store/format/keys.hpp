@@ -34,7 +34,8 @@ enum class Kind {
   cache_entry,
   inputs,
   series,
-  last_result
+  last_result,
+  main_exports
 };
 
 namespace keys {

@@ -111,7 +111,7 @@ class Connection(BaseHTTPRequestHandler):
         if reply.ending is not None:
             self.end(reply.ending)
 
-    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = answer
+    do_GET = do_HEAD = do_PUT = do_POST = do_PATCH = do_DELETE = answer
 
     def write(self, reply):
         headers = {"date": formatdate(usegmt=True), "content-length": len(reply.body), **reply.headers}

@@ -9,7 +9,8 @@ WRITES_A_FILE = 'echo "$MODEL $CONFIG" > "$OUT/model.pte"'
 
 def write_config(directory, models=("m",), configs=None, **top_level):
     """JSON is YAML too."""
-    config = {"models": list(models), "configs": configs or {"c": {"run": WRITES_A_FILE}}, **top_level}
+    models = models if isinstance(models, dict) else list(models)
+    config = {"models": models, "configs": configs or {"c": {"run": WRITES_A_FILE}}, **top_level}
     (directory / "tonnage.yaml").write_text(json.dumps(config, indent=1))
 
 

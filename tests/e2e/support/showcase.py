@@ -1,6 +1,6 @@
 """Runs with every kind of result, and with hostile text, for the tests of each way to report them."""
 
-from support.projects import WRITES_A_FILE, github, write_config
+from support.projects import WRITES_A_FILE, github, pull_request, write_config
 
 EXPORT = (
     "echo ::group::Lower; echo PEAK: 7; echo ::endgroup::; "
@@ -32,6 +32,22 @@ def mixed_run(tonnage):
     job = tonnage.with_env(**github())
     job("plan")
     job("run", "--models", ",".join(models[:5]), code=1)
+    return job
+
+
+def changed_run(tonnage, **variables):
+    """A pull request that leaves one model alone, grows one, and makes one less accurate."""
+    config = {
+        "run": 'head -c "${SIZE:-1000}" /dev/zero > "$OUT/model.bin"',
+        "check": 'echo "accuracy=${ACCURACY:-0.91}" > "$METRICS"',
+        "budget": {"metrics": {"accuracy": {"max_drop": 0.005}}},
+    }
+    write_config(tonnage.cwd, ["same", "grown", "worse"], {"c": config})
+    tonnage.with_env(**github())("run")
+    models = {"same": None, "grown": {"env": {"SIZE": 2400}}, "worse": {"env": {"ACCURACY": 0.8}}}
+    write_config(tonnage.cwd, models, {"c": config})
+    job = tonnage.with_env(**pull_request(7, **variables))
+    job("run", code=3)
     return job
 
 

@@ -1,0 +1,166 @@
+#include "ledger/main_exports.hpp"
+
+#include <set>
+
+#include "base/text.hpp"
+#include "chunk/digest.hpp"
+#include "store/format/document.hpp"
+
+namespace tonnage::ledger {
+namespace {
+
+// The newest first.
+using Candidates = std::vector<const MainExport*>;
+
+Key exports_key(const std::string& name) {
+  return keys::of(Kind::main_exports, main_scope, {name});
+}
+
+// Where exports of several runner classes are of the same code, this is the same for all of them.
+const std::string& origin_of(const MainExport* one) {
+  return one->commit.empty() ? one->run : one->commit;
+}
+
+// An export is placed by its commit where Git knows that, and otherwise by when its run began.
+void keep_up_to_base(Candidates& candidates, const ci::Ancestry& ancestry) {
+  std::map<std::string_view, std::size_t> distances;
+  for (const std::string& commit : ancestry.commits) distances.emplace(commit, distances.size());
+  const auto distance_of = [&](const MainExport* one) {
+    const auto found = distances.find(one->commit);
+    return found != distances.end() ? found->second : SIZE_MAX;
+  };
+  const auto nearest = std::ranges::min_element(candidates, {}, distance_of);
+  const bool has_ancestor = nearest != candidates.end() && distance_of(*nearest) != SIZE_MAX;
+  if (has_ancestor) candidates.erase(candidates.begin(), nearest);
+  std::erase_if(candidates, [&](const MainExport* one) {
+    if (distance_of(one) != SIZE_MAX) return false;
+    if (ancestry.is_whole && !one->commit.empty()) return true;
+    return !has_ancestor && ancestry.tip_at != Timestamp() && one->run_began > ancestry.tip_at;
+  });
+}
+
+// Where main lately exported the same code on this kind of machine and on another, the two may well differ,
+// and neither may stand in for the other.
+bool is_one_of_several_variants(const Candidates& candidates, const std::string& family) {
+  constexpr std::size_t recent_origins = 5;
+  std::map<std::string_view, std::set<bool>> is_own_by_origin;
+  for (const MainExport* one : candidates) {
+    if (!is_own_by_origin.contains(origin_of(one)) && is_own_by_origin.size() == recent_origins) break;
+    if (!one->runner_family.empty()) is_own_by_origin[origin_of(one)].insert(one->runner_family == family);
+  }
+  return std::ranges::any_of(is_own_by_origin, [](const auto& origin) { return origin.second.size() > 1; });
+}
+
+// The newest good export of each runner family stays, however many bad ones have followed it.
+void drop_oldest(MainExports& all) {
+  while (all.exports.size() > MainExports::max_exports) {
+    const auto is_replaced = [&](const MainExport& one) {
+      return one.rejected ||
+             std::any_of(&one + 1, std::to_address(all.exports.cend()), [&](const MainExport& later) {
+               return !later.rejected && later.runner_family == one.runner_family;
+             });
+    };
+    const auto oldest = std::ranges::find_if(all.exports, is_replaced);
+    all.exports.erase(oldest != all.exports.end() ? oldest : all.exports.begin());
+  }
+  std::erase_if(all.compositions, [&](const auto& composition) {
+    return std::ranges::count(all.exports, composition.first, &MainExport::composition) == 0;
+  });
+}
+
+std::vector<MainExport> accept_in(MainExports& all, std::optional<std::string> run,
+                                  const std::string& runner) {
+  std::vector<MainExport> accepted;
+  std::set<std::string> seen_runners;
+  for (auto one = all.exports.rbegin(); one != all.exports.rend(); ++one) {
+    if (!runner.empty() && one->runner != runner) continue;
+    if (!run) run = one->run;
+    if (one->run == run) {
+      if (!seen_runners.insert(one->runner).second || !one->rejected) continue;
+    } else if (seen_runners.empty()) {
+      continue;
+    } else if (!one->rejected || std::ranges::none_of(accepted, [&](const MainExport& later) {
+                 return is_like(*one, later);
+               })) {
+      break;
+    }
+    std::tie(one->rejected, one->accepted_afterwards) = std::pair(false, true);
+    accepted.push_back(*one);
+  }
+  return accepted;
+}
+
+}  // namespace
+
+void MainExports::extend_with(const Series& series) {
+  std::vector<MainExport> older;
+  for (const Sample& sample : std::span(series.samples).subspan(series.baseline_start())) {
+    if (!exports.empty() && (sample.time >= exports.front().time || sample.run == exports.front().run)) break;
+    older.push_back({sample, store::order_or_time(0, sample.time), sample.time, series.runner});
+  }
+  exports.insert(exports.begin(), older.begin(), older.end());
+}
+
+const MainExport* MainExports::choose_baseline(const BaselineQuery& query) const {
+  Candidates candidates;
+  for (auto one = exports.rbegin(); one != exports.rend(); ++one) candidates.push_back(&*one);
+  const bool needs_own_family = is_one_of_several_variants(candidates, query.runner_family);
+  // A run on main is compared with earlier runs. Once it has been accepted, running it again must pass.
+  std::erase_if(candidates, [&](const MainExport* one) {
+    return query.own_order && (one->run_order > query.own_order ||
+                               (one->run_order == query.own_order && !one->accepted_afterwards));
+  });
+  keep_up_to_base(candidates, query.ancestry);
+  std::erase_if(candidates, [&](const MainExport* one) {
+    return one->rejected ||
+           (needs_own_family && one->runner_family != query.runner_family && one->runner != query.runner);
+  });
+  if (candidates.empty()) return nullptr;
+  const auto own = std::ranges::find_if(candidates, [&](const MainExport* one) {
+    return one->run == candidates.front()->run && one->runner == query.runner;
+  });
+  return own != candidates.end() ? *own : candidates.front();
+}
+
+MainExports read_main_exports(const Store& store, const std::string& name) {
+  return read_document<MainExports>(store, exports_key(name)).value_or(MainExports{name});
+}
+
+void add_main_export(const Store& store, const Record& record, bool is_good,
+                     const std::optional<formats::Composition>& composition) {
+  const Provenance& provenance = record.provenance;
+  const MainExport added{
+      {record, record.finished, provenance.run, provenance.commit, !is_good, record.accepted},
+      provenance.order(),
+      provenance.run_began,
+      record.runner,
+      record.runner_family,
+      record.digest,
+      composition ? abbreviate(chunk::digest_of(bytes_of(dump(*composition))).hex()) : ""};
+  update_document<MainExports>(store, exports_key(record.name), [&](MainExports& all) {
+    all.name = record.name;
+    std::erase_if(all.exports, [&](const MainExport& other) {
+      return other.time == added.time && other.run == added.run;
+    });
+    all.exports.insert(std::ranges::upper_bound(all.exports, added.run_order, {}, &MainExport::run_order),
+                       added);
+    if (composition) all.compositions[added.composition] = *composition;
+    drop_oldest(all);
+  });
+}
+
+std::vector<MainExport> accept_main_exports(const Store& store, const std::string& name,
+                                            const std::optional<std::string>& run,
+                                            const std::string& runner) {
+  std::vector<MainExport> accepted;
+  // Only an export creates the object, or starts a damaged one afresh.
+  if (store::if_readable([&] { return read_main_exports(store, name); }).exports.empty()) return accepted;
+  update_document<MainExports>(store, exports_key(name), [&](MainExports& all) {
+    // After a lost reply, this sees its own result.
+    if (std::vector<MainExport> changed = accept_in(all, run, runner); !changed.empty())
+      accepted = std::move(changed);
+  });
+  return accepted;
+}
+
+}  // namespace tonnage::ledger

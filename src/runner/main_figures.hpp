@@ -1,0 +1,37 @@
+// What main says of a name: the figures that a new export is held against.
+#pragma once
+
+#include "ledger/main_exports.hpp"
+#include "runner/context.hpp"
+
+namespace tonnage::runner {
+
+struct MainFigures {
+  std::optional<ledger::Series> series;  // on this runner class; empty if it could not be read
+  bool are_exports_readable = true;
+  std::optional<ledger::MainExport> baseline;
+  std::optional<formats::Composition> composition;  // the baseline's
+
+  // The samples that count, the oldest first.
+  [[nodiscard]] std::vector<ledger::Sample> samples() const;
+
+  // Returns the figure of `accepted` that stands in for main's, because main has yet to export under it.
+  [[nodiscard]] std::optional<double> stand_in(const ledger::AcceptedFigures& accepted,
+                                               const std::string& measure) const;
+};
+
+// Takes one round trip. It warns of what it cannot read.
+MainFigures read_main_figures(const store::Store& store, const std::string& name, const Context& context,
+                              const store::Provenance& provenance);
+
+// Sets the record's `baseline`, `change` and `accepted`, and which of a metric's several values it shows.
+void relate_to_main(ledger::Record& record, const matrix::Settings& settings, const MainFigures& main,
+                    const std::optional<formats::Composition>& composition);
+
+// Returns the value of `measure` that a ceiling judges, or with `lowest` the one that a floor does.
+std::optional<double> measured(const ledger::Figures& figures, std::string_view measure, bool lowest = false);
+
+// Leaves out the samples that lack the measure.
+std::vector<double> history_of(const std::vector<ledger::Sample>& samples, std::string_view measure);
+
+}  // namespace tonnage::runner
