@@ -61,6 +61,8 @@ struct Capabilities {
   bool is_local = false;
   // A put_if may find its key present, and yet succeed after the key has been removed.
   bool may_swap_removed_keys = false;
+  // A plain web server serves the objects. Listing or changing them throws ErrorKind::usage.
+  bool is_published = false;
 };
 
 struct CredentialSource {
