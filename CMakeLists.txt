@@ -41,7 +41,7 @@ add_folder(base fmt::fmt nlohmann_json::nlohmann_json PkgConfig::absl_time PkgCo
 add_folder(os base)
 add_folder(chunk os blake3 PkgConfig::libhwy)
 add_folder(codec base PkgConfig::libhwy PkgConfig::libzstd)
-add_folder(formats os PkgConfig::libarchive)
+add_folder(formats os PkgConfig::libarchive PkgConfig::libhwy)
 add_folder(net os PkgConfig::libcurl PkgConfig::openssl)
 add_folder(backend net PkgConfig::libdeflate PkgConfig::pugixml)
 add_folder(matrix os PkgConfig::yaml-cpp)

@@ -12,7 +12,7 @@
 namespace tonnage::chunk {
 
 // Every root records this version. Any change to where cuts fall needs a new one.
-inline constexpr int cutter_version = 2;
+inline constexpr int cutter_version = 3;
 
 inline constexpr std::uint64_t peak_reach = 32 * kib;
 

@@ -14,6 +14,7 @@ public:
     argument("A", before_, std::string(subject_help));
     argument("B", after_, "The same, for the newer side");
     flag("--all", all_, "List every change, not only the costliest");
+    flag("--values", values_, "Also read the changed tensors, and show how far their values moved");
     flag("--check", check_, "Exit with 1 if they differ");
     runner_option();
   }
@@ -24,7 +25,8 @@ public:
     const auto lone_names = names_a_file ? inspect::LoneNames::ignore : inspect::LoneNames::count;
     const auto before = open_subject(session, before_, {}, inspect::StoredSizes::skip);
     const auto after = open_subject(session, after_, {}, inspect::StoredSizes::skip);
-    const inspect::Difference difference = compare(*before, *after, lone_names);
+    const inspect::Difference difference =
+        compare(*before, *after, lone_names, values_ ? inspect::Values::measure : inspect::Values::skip);
     Reply reply{report::escape_lines(as_text(difference, all_ ? SIZE_MAX : usual_list_length))};
     if (session.options().json) reply.json = difference;
     reply.json.update(session.received());
@@ -36,6 +38,7 @@ private:
   std::string before_;
   std::string after_;
   bool all_ = false;
+  bool values_ = false;
   bool check_ = false;
 };
 

@@ -46,7 +46,7 @@ std::uint64_t elements_in(const Tensor& tensor) {
 }  // namespace
 
 void Composition::add_file(const std::string& path, std::uint64_t size, const Table& table) {
-  file_bytes[path] += size;
+  (table.tensors.empty() && table.operators.empty() ? other_files : model_files)[path] += size;
   std::uint64_t counted_to = 0;
   for (const Tensor& tensor : table.tensors) {
     if (tensor.end() <= counted_to || tensor.size == 0) continue;
@@ -69,7 +69,8 @@ Composition abridge(const Composition& whole) {
   Composition brief{.dtype_bytes = abridge_counts(whole.dtype_bytes, 400),
                     .dtype_elements = abridge_counts(whole.dtype_elements, 400),
                     .delegate_calls = abridge_counts(whole.delegate_calls, 300),
-                    .file_bytes = abridge_counts(whole.file_bytes, 700)};
+                    .model_files = abridge_counts(whole.model_files, 400),
+                    .other_files = abridge_counts(whole.other_files, 400)};
   for (const auto& [delegate, counts] : whole.operators) {
     if (brief.operators.size() - brief.operators.count("") == most_delegates) break;
     brief.operators[shortened_name(delegate)] = abridge_counts(counts, delegate.empty() ? 3000 : 1100);

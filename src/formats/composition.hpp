@@ -17,13 +17,16 @@ struct Composition {
   OperatorCounts operators;
   Counts dtype_elements;
   Counts delegate_calls;
-  Counts file_bytes;  // by path
+  // The sizes of the files with tensors or operators, and of the others, by path.
+  Counts model_files;
+  Counts other_files;
 
   void add_file(const std::string& path, std::uint64_t size, const Table& table);
 
   bool operator==(const Composition&) const = default;
 };
-TONNAGE_JSON_FIELDS(Composition, dtype_bytes, operators, dtype_elements, delegate_calls, file_bytes)
+TONNAGE_JSON_FIELDS(Composition, dtype_bytes, operators, dtype_elements, delegate_calls, model_files,
+                    other_files)
 
 // Returns a composition of at most 8 kB as JSON, and usually under 2, to be stored in a cell's record. Long
 // names are shortened, and the smallest entries of a long list are added up under `other_names`.

@@ -185,6 +185,7 @@ double growth_of(std::uint64_t before, std::uint64_t after) {
 }
 
 void explain_files(const Counts& before, const Counts& after, std::vector<SizedCause>& causes) {
+  const std::size_t known = causes.size();
   const auto add_unmatched = [&](const Counts& side, const Counts& other, std::string_view verb) {
     // An abridged list may merely have left the file out.
     const bool is_certain = !other.contains(std::string(other_names));
@@ -200,7 +201,9 @@ void explain_files(const Counts& before, const Counts& after, std::vector<SizedC
     if (before.contains(path) && before.at(path) != size && path != other_names)
       causes.push_back(describe_growth(path, growth_of(before.at(path), size)));
   }
-  if (const double growth = growth_of(sum_of(before), sum_of(after)); causes.empty() && growth != 0)
+  const std::string rest(other_names);
+  const double growth = growth_of(sum_of(before), sum_of(after));
+  if ((before.contains(rest) || after.contains(rest)) && causes.size() == known && growth != 0)
     causes.push_back(describe_growth("the smaller files", growth));
 }
 
@@ -238,37 +241,36 @@ void explain_delegate_calls(const Counts& before, const Counts& after, Causes& c
 }  // namespace
 
 std::string explain_change(const Composition& before, const Composition& after) {
-  constexpr std::size_t most_causes = 4;
-  std::vector<SizedCause> sized;
-  explain_weights(before, after, sized);
+  // What changes the size by under a hundredth is worth saying only if nothing else is.
+  const double noticeable =
+      static_cast<double>(sum_of(before.model_files) + sum_of(before.other_files)) / 100;
+  const auto is_noticeable = [&](const SizedCause& cause) { return cause.bytes > noticeable; };
   Causes delegation;
   explain_delegation(before, after, delegation);
-
-  // Graphs and headers change by a few bytes with every operator, which is worth saying only if nothing else
-  // is.
-  const double noticeable = static_cast<double>(sum_of(before.file_bytes)) / 100;
+  std::vector<SizedCause> sized;
+  explain_weights(before, after, sized);
+  // A delegate's graphs have no dtype, and change whenever its weights or its operators do.
   const std::string blob(untyped);
-  const double blob_growth = growth_of(count_in(before.dtype_bytes, blob), count_in(after.dtype_bytes, blob));
-  if (std::abs(blob_growth) > noticeable)
-    sized.push_back(describe_growth("data without a dtype", blob_growth));
-  const double unexplained = growth_of(sum_of(before.file_bytes), sum_of(after.file_bytes)) -
-                             growth_of(sum_of(before.dtype_bytes), sum_of(after.dtype_bytes));
-  std::vector<SizedCause> files;
-  explain_files(before.file_bytes, after.file_bytes, files);
-  const auto is_noticeable = [&](double bytes) { return std::abs(bytes) > noticeable; };
-  const bool weights_matter = std::ranges::any_of(sized, is_noticeable, &SizedCause::bytes);
-  if (!weights_matter && !delegation.empty()) sized.clear();
+  const SizedCause blobs =
+      describe_growth("data without a dtype",
+                      growth_of(count_in(before.dtype_bytes, blob), count_in(after.dtype_bytes, blob)));
+  const auto is_dwarfed = [&](const SizedCause& cause) { return cause.bytes < blobs.bytes / 2; };
+  if (blobs.bytes > (delegation.empty() ? 1 : 10) * noticeable && std::ranges::all_of(sized, is_dwarfed))
+    sized.push_back(blobs);
+  explain_files(before.other_files, after.other_files, sized);
 
   Causes causes;
-  add_largest(sized, causes);
+  if (std::ranges::any_of(sized, is_noticeable)) add_largest(sized, causes);
   causes.insert(causes.end(), delegation.begin(), delegation.end());
-  if (!weights_matter && delegation.empty()) explain_operators(before, after, causes);
+  if (causes.empty()) {
+    add_largest(sized, causes);
+    explain_operators(before, after, causes);
+  }
   if (causes.empty()) explain_delegate_calls(before.delegate_calls, after.delegate_calls, causes);
-  const bool files_matter =
-      is_noticeable(unexplained) &&
-      std::abs(unexplained) * 10 > std::abs(growth_of(sum_of(before.dtype_bytes), sum_of(after.dtype_bytes)));
-  if (causes.empty() || files_matter) add_largest(files, causes);
-  causes.resize(std::min(causes.size(), most_causes));
+  if (causes.empty()) {
+    explain_files(before.model_files, after.model_files, sized);
+    add_largest(sized, causes);
+  }
   return printable(join(causes, "; "));
 }
 

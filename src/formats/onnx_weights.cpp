@@ -38,12 +38,22 @@ const WeightUse* find_use(std::string_view op_type) {
   return use == weight_uses.end() ? nullptr : use;
 }
 
-// ONNX Runtime's quantisers add one of these to a weight's name.
-std::string name_before_quantising(const std::string& name) {
-  for (const std::string_view ending : {"_quantized", "_DQ_Q4", "_Q4", "_Q8"}) {
+// Returns "" unless the name has one of the endings.
+std::string without_ending(const std::string& name, std::initializer_list<std::string_view> endings) {
+  for (const std::string_view ending : endings) {
     if (name.ends_with(ending)) return name.substr(0, name.size() - ending.size());
   }
   return "";
+}
+
+// ONNX Runtime's quantisers name a weight after the one that they replace, and its parameters after that.
+std::string name_before_quantising(const std::string& name) {
+  return without_ending(name, {"_Transposed_quantized", "_quantized", "_DQ_Q4", "_Q4", "_Q8"});
+}
+
+std::string parameter_name(const Tensor& weight, const std::string& ending) {
+  const std::string stem = without_ending(weight.name, {"_quantized"});
+  return stem.empty() ? "" : stem + ending;
 }
 
 }  // namespace
@@ -135,10 +145,9 @@ void OnnxWeights::describe_packed_matrix(Tensor& tensor, const OnnxNode& node) c
 // A table of embeddings is dequantised only after other nodes have picked its rows, so that only the names
 // connect it to its scale.
 void OnnxWeights::describe_by_names(Tensor& tensor) const {
-  const auto scale = find_parameter(tensor.float_name + "_scale");
-  if (!tensor.float_name.empty() && scale &&
-      std::ranges::all_of(scale->array->shape, [](auto n) { return n == 1; }))
-    set_parameters(tensor, tensor.float_name + "_scale", tensor.float_name + "_zero_point", {});
+  const auto scale = find_parameter(parameter_name(tensor, "_scale"));
+  if (scale && scale->array && std::ranges::all_of(scale->array->shape, [](auto size) { return size == 1; }))
+    set_parameters(tensor, parameter_name(tensor, "_scale"), parameter_name(tensor, "_zero_point"), {});
 }
 
 void OnnxWeights::describe(Tensor& tensor) const {
@@ -152,7 +161,7 @@ void OnnxWeights::describe(Tensor& tensor) const {
   const WeightUse& use = *find_use(node.op_type);
   // After MatMulInteger and ConvInteger, other nodes apply the scale, which ONNX Runtime names after the
   // weight.
-  set_parameters(tensor, use.scales == no_input ? tensor.float_name + "_scale" : node.input(use.scales),
+  set_parameters(tensor, use.scales == no_input ? parameter_name(tensor, "_scale") : node.input(use.scales),
                  node.input(use.zero_points),
                  {.axis = node.integer("transB", 0) != 0 ? 0 : node.integer("axis", use.axis),
                   .group_size = node.integer("block_size", 0)});

@@ -71,7 +71,12 @@ void read_gguf(Input& input, TableBuilder& table);
 void read_onnx(Input& input, TableBuilder& table);
 void read_pte(Input& input, TableBuilder& table);
 void read_ptd(Input& input, TableBuilder& table);
+void read_ptn(Input& input, TableBuilder& table);
+void read_tflite(Input& input, TableBuilder& table);
 void read_torch_zip(Input& input, TableBuilder& table);
+
+// Reads the table of a safetensors file that begins at `start`. The tensors' bounds are not checked.
+void for_each_safetensor(Input& input, std::uint64_t start, const std::function<void(Tensor)>& visit);
 
 // What torch.save's pickle says about one of its storages.
 struct StorageLabel {

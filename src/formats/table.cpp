@@ -23,14 +23,24 @@ bool starts_like_onnx(std::string_view start) {
          contains(std::string_view("\x12\x1a\"(2:"), start[2]);
 }
 
+// PyTorch's zips have every member in a folder, and ExecuTorch's package starts with its program.
+bool starts_like_ptn(Input& input) {
+  constexpr std::uint64_t name_offset = 30;
+  const std::string start = input.read(0, std::min<std::uint64_t>(input.size(), 64));
+  const std::string name = start.substr(std::min(name_offset, start.size()));
+  return name.starts_with("program.ptg") || name.starts_with("program.safetensors");
+}
+
 std::optional<Format> recognise(Input& input) {
   constexpr std::size_t magic_size = 10;
   if (input.size() < magic_size) return std::nullopt;
   const std::string start = input.read(0, magic_size);
   if (start.starts_with("GGUF")) return Format{"gguf", read_gguf};
-  if (start.starts_with("PK\3\4")) return Format{"zip", read_torch_zip};
+  if (start.starts_with("PK\3\4"))
+    return starts_like_ptn(input) ? Format{"ptn", read_ptn} : Format{"zip", read_torch_zip};
   if (start.substr(4, 4) == "ET12") return Format{"pte", read_pte};
   if (start.substr(4, 4) == "FT01") return Format{"ptd", read_ptd};
+  if (start.substr(4, 4) == "TFL3") return Format{"tflite", read_tflite};
   if (start[8] == '{' && input.number<std::uint32_t>(4) == 0) return Format{"safetensors", read_safetensors};
   if (starts_like_onnx(start)) return Format{"onnx", read_onnx};
   return std::nullopt;
@@ -80,11 +90,15 @@ Table read_table(Input& input) {
   return table;
 }
 
+bool is_named_as_a_model(std::string_view path) {
+  static const auto endings =
+      split_list(".safetensors,.gguf,.onnx,.pte,.ptd,.ptn,.tflite,.pt,.pth,.pt2,.ckpt,.bin");
+  return std::ranges::any_of(endings, [&](const auto& one) { return path.ends_with(one); });
+}
+
 bool may_hold_tensors(std::string_view path, std::uint64_t size) {
-  static const auto endings = split_list(".safetensors,.gguf,.onnx,.pte,.ptd,.pt,.pth,.pt2,.ckpt,.bin");
   // A push may have cut any large file by its table, so every large file must be read for one again.
-  return size >= min_cut_file_size ||
-         std::ranges::any_of(endings, [&](const auto& one) { return path.ends_with(one); });
+  return size >= min_cut_file_size || is_named_as_a_model(path);
 }
 
 bool may_describe_others(std::string_view path) {
@@ -109,6 +123,10 @@ void attach_external_tensors(std::vector<DescribedFile>& files) {
     }
   }
   for (const auto& [path, holder] : holders) sort_and_check(holder->table, holder->size);
+}
+
+int first_cutter_version(const Table& table) {
+  return table.format == "tflite" || table.format == "ptn" ? 3 : 2;
 }
 
 std::vector<std::uint64_t> cut_points(const Table& table, std::uint64_t file_size) {

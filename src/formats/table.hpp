@@ -42,6 +42,9 @@ struct Table {
 // failure of `input` itself throws.
 Table read_table(Input& input);
 
+// Returns whether the path has the ending of a model file.
+bool is_named_as_a_model(std::string_view path);
+
 // Returns whether a file is worth reading for a table. Most small ones are not.
 bool may_hold_tensors(std::string_view path, std::uint64_t size);
 
@@ -71,5 +74,8 @@ inline constexpr std::uint64_t min_cut_file_size = 256 * kib;
 // ascend and exclude the file's own ends, and of any three the outer ones are more than `min_cut_tensor_size`
 // apart. A change here, or in what a reader finds, needs a new chunk::cutter_version.
 std::vector<std::uint64_t> cut_points(const Table& table, std::uint64_t file_size);
+
+// Returns the earliest chunk::cutter_version that cut a file with this table at today's cut points.
+int first_cutter_version(const Table& table);
 
 }  // namespace tonnage::formats

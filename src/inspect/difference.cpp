@@ -4,7 +4,7 @@
 
 #include "base/thread_pool.hpp"
 #include "inspect/pairing.hpp"
-#include "inspect/side.hpp"
+#include "inspect/values.hpp"
 
 namespace tonnage::inspect {
 namespace {
@@ -81,20 +81,63 @@ bool are_both_files(const FilePair& pair) {
 }
 
 bool have_same_digest(const FilePair& pair) {
-  return are_both_files(pair) && pair.old->entry->digest == pair.fresh->entry->digest;
+  return are_both_files(pair) && pair.old->is_hashed && pair.old->entry->digest == pair.fresh->entry->digest;
 }
 
-void read_tables_of_changed_files(Subject& before, Subject& after, const std::vector<FilePair>& pairs) {
+// Returns the large local models that pair up without their digests, and whose tensors have values.
+std::set<const File*> find_models_to_leave_unhashed(const Subject& before, const Subject& after) {
+  const auto is_large_model = [](const File& file) {
+    const auto has_values = [](const formats::Tensor& tensor) { return !tensor.dtype.empty(); };
+    return !file.is_hashed && file.entry->size >= 64 * mib && !file.table.tensors.empty() &&
+           (!file.table.named_weights.empty() || std::ranges::any_of(file.table.tensors, has_values));
+  };
+  std::set<const File*> models;
+  const std::vector<FilePair> pairs = pair_files(before, after);
+  for (const FilePair& pair : pairs) {
+    if (are_both_files(pair) && (pairs.size() == 1 || pair.change.old_name.empty()) &&
+        is_large_model(*pair.old) && is_large_model(*pair.fresh))
+      models.insert({pair.old, pair.fresh});
+  }
+  return models;
+}
+
+// Totals need the tables of unchanged models too, but only from one side, and a local one if possible.
+bool reads_unchanged_tables(const Subject& subject, const Subject& before, const Subject& after) {
+  return &subject == (before.root() == nullptr ? &before : &after);
+}
+
+void read_tables(Subject& before, Subject& after, const std::vector<FilePair>& pairs) {
   std::set<const File*> changed;
   for (const FilePair& pair : pairs) {
     if (!have_same_digest(pair)) changed.insert({pair.old, pair.fresh});
   }
-  changed.erase(nullptr);
-  if (changed.empty()) return;
   const std::array subjects = {&before, &after};
   parallel_for(subjects.size(), subjects.size(), [&](std::size_t i) {
-    subjects[i]->read_tables([&](const File& file) { return changed.contains(&file); });
+    const auto is_ptd = [](const File& file) { return file.entry->path.ends_with(".ptd"); };
+    // A program and its data files are understood only together.
+    const bool has_ptd = std::ranges::any_of(subjects[i]->files(), is_ptd);
+    subjects[i]->read_tables([&](const File& file) {
+      return changed.contains(&file) || (has_ptd && (is_ptd(file) || file.entry->path.ends_with(".pte"))) ||
+             (reads_unchanged_tables(*subjects[i], before, after) &&
+              formats::is_named_as_a_model(file.entry->path));
+    });
   });
+}
+
+Totals compare_totals(const std::vector<FilePair>& pairs) {
+  formats::Composition before;
+  formats::Composition after;
+  for (const FilePair& pair : pairs) {
+    const auto add = [&](const File* file, const File* other, formats::Composition& composition) {
+      if (file == nullptr) return;
+      const bool was_skipped = file->table.format.empty() && have_same_digest(pair);
+      // A renamed file goes by its new name on both sides, since it was neither added nor removed.
+      composition.add_file(pair.change.name, file->entry->size, (was_skipped ? other : file)->table);
+    };
+    add(pair.old, pair.fresh, before);
+    add(pair.fresh, pair.old, after);
+  }
+  return compare_compositions(before, after);
 }
 
 // Equal digests are not enough for an ONNX data file, whose model may list other tensors in the same bytes.
@@ -105,7 +148,7 @@ bool have_same_contents(Sides& sides, const FilePair& pair) {
   if (!is_compared_by_ranges(pair) && pair.old->table.tensors != pair.fresh->table.tensors) return false;
   const bool are_cut_alike = pair.old->cut_points && pair.old->cut_points == pair.fresh->cut_points;
   return have_same_digest(pair) ||
-         (!are_cut_alike && sides.have_same_bytes_however_cut(*pair.old, *pair.fresh));
+         (!are_cut_alike && sides.have_same_bytes_however_cut(whole_of(*pair.old), whole_of(*pair.fresh)));
 }
 
 void describe_contents(Sides& sides, FilePair& pair) {
@@ -148,17 +191,43 @@ std::uint64_t add_chunks(const Subject& subject, DigestSet& chunks) {
 
 }  // namespace
 
-Difference compare(Subject& before, Subject& after, LoneNames lone_names) {
+bool is_worse(const TensorChange& one, const TensorChange& other) {
+  const auto badness = [](const TensorChange& tensor) {
+    const ValueChange values = tensor.values.value_or(ValueChange());
+    const auto gain = [](auto count, auto old_count) {
+      return count.value_or(0) - std::min(count.value_or(0), old_count.value_or(0));
+    };
+    return std::pair(gain(values.nan, values.old_nan) + gain(values.inf, values.old_inf),
+                     values.relative_error);
+  };
+  return badness(one) > badness(other);
+}
+
+Difference compare(Subject& before, Subject& after, LoneNames lone_names, Values values) {
+  const auto unhashed =
+      values == Values::measure ? find_models_to_leave_unhashed(before, after) : std::set<const File*>();
+  for (Subject* subject : {&before, &after})
+    subject->hash_files([&](const File& file) { return !unhashed.contains(&file); });
   std::vector<FilePair> pairs = pair_files(before, after);
-  read_tables_of_changed_files(before, after, pairs);
-  Sides sides{Side(before), Side(after)};
+  Totals totals;
+  if (std::ranges::any_of(
+          pairs, [](const FilePair& pair) { return pair.old != pair.fresh && !have_same_digest(pair); })) {
+    read_tables(before, after, pairs);
+    totals = compare_totals(pairs);
+  }
+  Sides sides{Side(before), Side(after), unhashed.empty()};
   add_chunks(before, sides.old_chunks);
   const std::size_t count = pairs.size();
   classify(sides, pairs, count > 1 || lone_names == LoneNames::count);
-  compare_tensors(sides, pairs);
+  const std::vector<TensorPair> changed_tensors = compare_tensors(sides, pairs);
+  if (values == Values::measure) {
+    measure_values(before, after, changed_tensors);
+    for (FilePair& pair : pairs) std::ranges::stable_sort(pair.change.tensors, is_worse);
+  }
 
-  Difference difference{before.label(), after.label(), before.tree().total_size(), after.tree().total_size()};
-  difference.new_bytes = add_chunks(after, sides.old_chunks);
+  Difference difference{std::move(totals), before.label(), after.label(), before.tree().total_size(),
+                        after.tree().total_size()};
+  if (sides.is_all_hashed) difference.new_bytes = add_chunks(after, sides.old_chunks);
   difference.exact_ranges = sides.before.is_local() && sides.after.is_local();
   difference.unchanged_files = count - pairs.size();
   for (FilePair& pair : pairs) difference.files.push_back(std::move(pair.change));

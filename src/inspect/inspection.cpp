@@ -47,6 +47,7 @@ Inspection describe(Subject& subject, const Sharing& sharing) {
   subject.read_tables([](const File& /*file*/) { return true; });
   Inspection inspection{{}, subject.label(), subject.root() != nullptr, {}, sharing.sharers};
   DigestSet counted;
+  formats::Composition composition;
   for (const File& file : subject.files()) {
     const RunningSizes sizes(file, sharing, counted);
     InspectedFile inspected{sizes.sizes_of(file.whole()), file.entry->path, file.table.format,
@@ -56,14 +57,29 @@ Inspection describe(Subject& subject, const Sharing& sharing) {
       inspected.zero_bytes += piece.is_zeros() ? piece.span.size() : 0;
     }
     for (const formats::Tensor& tensor : file.table.tensors)
-      inspected.tensors.push_back({sizes.sizes_of(span_of(tensor)), tensor});
+      inspected.tensors.push_back({sizes.sizes_of(span_of(tensor)), tensor.name,
+                                   tensor.place ? describe_place(*tensor.place) : "", tensor.dtype,
+                                   tensor.shape, tensor.strides, tensor.offset, describe_type(tensor)});
+    composition.add_file(file.entry->path, file.entry->size, file.table);
     inspection += inspected;
     inspection.files.push_back(std::move(inspected));
   }
+  for (const auto& [delegate, counts] : composition.operators) {
+    for (const auto& [name, count] : counts) inspection.operators.push_back({name, delegate, count});
+  }
+  for (const auto& [name, calls] : composition.delegate_calls) inspection.delegates.push_back({name, calls});
   return inspection;
 }
 
-std::string brief_name(std::string name) {
+std::string stem_of(std::string name) {
+  static const RE2 passing_part(
+      R"([0-9a-f]{64}|#[0-9]+|^(arith\.constant|std\.constant|tfl\.pseudo_q?const)[0-9]*$)", RE2::Latin1);
+  RE2::GlobalReplace(&name, passing_part, "#");
+  return name;
+}
+
+std::string brief_name(std::string name, const std::string& place) {
+  if (!place.empty() && stem_of(name) != name) return place;
   static const RE2 hash("([0-9a-f]{12})[0-9a-f]{52}", RE2::Latin1);
   RE2::GlobalReplace(&name, hash, "\\1...");
   return name;

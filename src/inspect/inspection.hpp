@@ -1,6 +1,7 @@
 // What a subject holds, and what that takes in a store. The members' names are those of the JSON output.
 #pragma once
 
+#include "formats/composition.hpp"
 #include "inspect/sharing.hpp"
 
 namespace tonnage::inspect {
@@ -19,8 +20,29 @@ struct Sizes {
 };
 #define TONNAGE_SIZES bytes, stored_bytes, shared_bytes
 
-struct InspectedTensor : Sizes, formats::Tensor {};
-TONNAGE_JSON_FIELDS(InspectedTensor, name, dtype, shape, strides, offset, TONNAGE_SIZES)
+struct InspectedTensor : Sizes {
+  std::string name;
+  std::string place;  // where a graph uses it, if the file tells
+  std::string dtype;
+  std::vector<std::int64_t> shape;
+  std::vector<std::int64_t> strides;
+  std::uint64_t offset = 0;
+  std::string type;  // as describe_type() gives it
+};
+TONNAGE_JSON_FIELDS(InspectedTensor, name, place, dtype, shape, strides, offset, TONNAGE_SIZES)
+
+struct InspectedOperator {
+  std::string name;
+  std::string delegate;  // empty outside any
+  std::uint64_t count = 0;
+};
+TONNAGE_JSON_FIELDS(InspectedOperator, name, delegate, count)
+
+struct InspectedDelegate {
+  std::string name;
+  std::uint64_t calls = 0;
+};
+TONNAGE_JSON_FIELDS(InspectedDelegate, name, calls)
 
 struct InspectedFile : Sizes {
   std::string path;
@@ -37,13 +59,20 @@ struct Inspection : Sizes {
   bool is_stored = false;
   std::vector<InspectedFile> files;
   std::vector<Sharer> shared_with;
+  std::vector<InspectedOperator> operators;
+  std::vector<InspectedDelegate> delegates;
 };
-TONNAGE_JSON_FIELDS(Inspection, subject, is_stored, TONNAGE_SIZES, files, shared_with)
+TONNAGE_JSON_FIELDS(Inspection, subject, is_stored, TONNAGE_SIZES, files, operators, delegates, shared_with)
 
 Inspection describe(Subject& subject, const Sharing& sharing);
 
-// Shortens each SHA-256 in a name, for people to read.
-std::string brief_name(std::string name);
+// Replaces each part of a tensor's name that may change from export to export with "#": a SHA-256, a
+// position, or the serial number that LiteRT's converter gives to a constant.
+std::string stem_of(std::string name);
+
+// Returns what people should read for a tensor: its place if its name does not last, and otherwise its name
+// with each SHA-256 shortened.
+std::string brief_name(std::string name, const std::string& place = "");
 
 // "f32 [64, 3]", or "blob".
 std::string describe_type(const formats::Tensor& tensor);

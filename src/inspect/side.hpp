@@ -29,6 +29,9 @@ public:
 
   std::string read(const FileRange& range);
 
+  // Returns nothing if the parameter of a tensor in `file` is not an array, or is not among the files.
+  [[nodiscard]] std::optional<FileRange> locate(const formats::Parameter& parameter, const File& file) const;
+
   // The digest that the bytes would have as a file without a table. It is read off the chunks where they
   // were cut out on their own, and otherwise costs a read.
   chunk::Digest fingerprint(const FileRange& range);
@@ -45,16 +48,22 @@ private:
 struct Sides {
   Side before;
   Side after;
+  bool is_all_hashed;
   DigestSet old_chunks;
 
   // Reads as little as it can.
   bool have_same_bytes(const FileRange& old, const FileRange& fresh);
 
-  // Compares files that were cut differently, and so have different digests even if their bytes are the same.
-  bool have_same_bytes_however_cut(const File& old, const File& fresh);
+  // Compares bytes that may have been cut differently. It reads the chunks that differ, up to the first byte
+  // that does.
+  bool have_same_bytes_however_cut(const FileRange& old, const FileRange& fresh);
 
-  // Counts the bytes in chunks that the old subject has nowhere.
-  [[nodiscard]] std::uint64_t count_new_bytes(const FileRange& fresh) const;
+  // Compares the scales and zero points of two tensors, which are in these files.
+  bool have_same_parameters(const formats::Tensor& old, const File& old_file, const formats::Tensor& fresh,
+                            const File& new_file);
+
+  // Counts the bytes in chunks that the old subject has nowhere, which takes the hashes of all files.
+  [[nodiscard]] std::optional<std::uint64_t> count_new_bytes(const FileRange& fresh) const;
 };
 
 // The ranges are exact where both sides are local, and otherwise end at the borders of chunks.
@@ -72,7 +81,17 @@ inline bool is_compared_by_ranges(const FilePair& pair) {
          (pair.old->table.tensors.empty() || pair.fresh->table.tensors.empty());
 }
 
-// Fills in the tensors of each change. A tensor may have come from another of the files.
-void compare_tensors(Sides& sides, std::vector<FilePair>& pairs);
+// A tensor that was changed, or added, in which case it has no old side.
+struct TensorPair {
+  TensorChange* change;
+  const File* new_file;
+  const formats::Tensor* fresh;
+  const File* old_file = nullptr;
+  const formats::Tensor* old = nullptr;
+};
+
+// Fills in the tensors of each change. A tensor may have come from another of the files. The result points
+// into `pairs`.
+std::vector<TensorPair> compare_tensors(Sides& sides, std::vector<FilePair>& pairs);
 
 }  // namespace tonnage::inspect

@@ -7,6 +7,21 @@
 namespace tonnage::inspect {
 namespace {
 
+constexpr std::uint64_t tiny_chunk_size = 2 * kib;
+
+// Copies what `wanted` has of a piece from its chunk, which is empty for zeros.
+void copy_from_piece(const Piece& piece, Bytes plain, const Destination& wanted) {
+  const Span part = overlap(piece.span, wanted.span);
+  std::uint8_t* target = wanted.into + (part.begin - wanted.span.begin);
+  if (piece.is_zeros()) {
+    std::memset(target, 0, part.size());
+  } else {
+    if (plain.size() != piece.span.size())
+      throw Error(ErrorKind::damaged, "one chunk is listed with two sizes");
+    std::memcpy(target, &plain[part.begin - piece.span.begin], part.size());
+  }
+}
+
 class StoredInput final : public formats::Input {
 public:
   StoredInput(const store::ChunkReader& reader, const File& file)
@@ -17,18 +32,8 @@ private:
     const Span wanted{offset, offset + into.size()};
     const std::span<const Piece> pieces = file_.pieces_in(wanted);
     if (!std::ranges::all_of(pieces, [&](const Piece& piece) { return is_at_hand(piece); })) fetch(pieces);
-    for (const Piece& piece : pieces) {
-      const Span part = overlap(piece.span, wanted);
-      std::uint8_t* target = &into[part.begin - offset];
-      if (piece.is_zeros()) {
-        std::memset(target, 0, part.size());
-      } else {
-        const std::vector<std::uint8_t>& plain = chunks_.at(piece.digest);
-        if (plain.size() != piece.span.size())
-          throw Error(ErrorKind::damaged, "one chunk is listed with two sizes");
-        std::memcpy(target, &plain[part.begin - piece.span.begin], part.size());
-      }
-    }
+    for (const Piece& piece : pieces)
+      copy_from_piece(piece, piece.is_zeros() ? Bytes() : chunks_.at(piece.digest), {wanted, into.data()});
   }
 
   [[nodiscard]] bool is_at_hand(const Piece& piece) const {
@@ -46,10 +51,11 @@ private:
       places.push_back(piece.place);
     };
     std::ranges::for_each(pieces, want);
-    if (pieces.front().span.size() <= tiny && ++tiny_misses_ > 2) read_ahead(pieces.back(), want);
-    reader_.read(std::move(places), {.bridged_gap = tiny}, [&](const chunk::Digest& digest, Bytes plain) {
-      std::ranges::copy(plain, chunks_.at(digest).begin());
-    });
+    if (pieces.front().span.size() <= tiny_chunk_size && ++tiny_misses_ > 2) read_ahead(pieces.back(), want);
+    reader_.read(std::move(places), {.bridged_gap = tiny_chunk_size},
+                 [&](const chunk::Digest& digest, Bytes plain) {
+                   std::ranges::copy(plain, chunks_.at(digest).begin());
+                 });
   }
 
   // ONNX and zip keep a tiny header before each tensor. Asking for one at a time would take a round trip
@@ -57,13 +63,11 @@ private:
   void read_ahead(const Piece& last, const std::function<void(const Piece&)>& want) const {
     std::size_t left = 128;
     for (const Piece& piece : file_.pieces_in({last.span.end, size()})) {
-      if (piece.is_zeros() || piece.span.size() > tiny) continue;
+      if (piece.is_zeros() || piece.span.size() > tiny_chunk_size) continue;
       want(piece);
       if (--left == 0) return;
     }
   }
-
-  static constexpr std::uint64_t tiny = 2 * kib;
 
   const store::ChunkReader& reader_;
   const File& file_;
@@ -97,6 +101,27 @@ public:
 
   [[nodiscard]] std::unique_ptr<formats::Input> open(const File& file) const override {
     return std::make_unique<StoredInput>(*reader_, file);
+  }
+
+  void read(const File& file, const std::vector<Destination>& destinations) const override {
+    std::multimap<chunk::Digest, std::pair<const Piece*, const Destination*>> uses;
+    std::vector<store::ChunkPlace> places;
+    for (const Destination& destination : destinations) {
+      for (const Piece& piece : file.pieces_in(destination.span)) {
+        if (piece.is_zeros()) {
+          copy_from_piece(piece, {}, destination);
+          continue;
+        }
+        if (!uses.contains(piece.digest)) places.push_back(piece.place);
+        uses.emplace(piece.digest, std::pair(&piece, &destination));
+      }
+    }
+    if (places.empty()) return;
+    reader_->read(std::move(places), {.bridged_gap = tiny_chunk_size},
+                  [&](const chunk::Digest& digest, Bytes plain) {
+                    for (auto [use, end] = uses.equal_range(digest); use != end; ++use)
+                      copy_from_piece(*use->second.first, plain, *use->second.second);
+                  });
   }
 
 private:

@@ -67,9 +67,9 @@ std::string tensor_tables(const inspect::Inspection& inspection, std::size_t mos
     std::uint64_t counted_to = 0;  // tied tensors share their bytes
     for (const inspect::InspectedTensor& tensor : file.tensors) {
       tensors.push_back(
-          {{names_files ? file.path : "", inspect::brief_name(tensor.name), inspect::describe_type(tensor)},
+          {{names_files ? file.path : "", inspect::brief_name(tensor.name, tensor.place), tensor.type},
            tensor});
-      auto& [count, sizes] = by_dtype[tensor.dtype.empty() ? "blob" : tensor.dtype];
+      auto& [count, sizes] = by_dtype[tensor.dtype.empty() ? std::string(formats::untyped) : tensor.dtype];
       ++count;
       if (tensor.offset >= counted_to) sizes += tensor;
       counted_to = std::max(counted_to, tensor.offset + tensor.bytes);
@@ -82,6 +82,27 @@ std::string tensor_tables(const inspect::Inspection& inspection, std::size_t mos
     dtypes.push_back({{dtype, std::to_string(total.first)}, total.second});
   return sized_table({{"dtype"}, {"tensors", Align::right}}, std::move(dtypes), most_rows) +
          sized_table({{"file"}, {"tensor"}, {"type"}}, std::move(tensors), most_rows);
+}
+
+std::string operator_tables(const inspect::Inspection& inspection, std::size_t most_rows) {
+  Table delegates({{"delegate"}, {"calls", Align::right}});
+  for (const auto& [name, calls] :
+       std::span(inspection.delegates).first(std::min(inspection.delegates.size(), most_rows)))
+    delegates.add_row({formats::plain_delegate_name(name), std::to_string(calls)});
+  // The operators outside any delegate come first, because they are the ones that people look for.
+  std::vector<inspect::InspectedOperator> ranked = inspection.operators;
+  std::ranges::stable_sort(ranked, std::greater(),
+                           [](const auto& one) { return std::pair(one.delegate.empty(), one.count); });
+  Table operators({{"operator"}, {"delegate"}, {"count", Align::right}});
+  const std::string outside = inspection.delegates.empty() ? "" : "none";
+  for (const auto& [name, delegate, count] : std::span(ranked).first(std::min(ranked.size(), most_rows)))
+    operators.add_row(
+        {name, delegate.empty() ? outside : formats::plain_delegate_name(delegate), std::to_string(count)});
+  return (inspection.delegates.empty() ? "" : "\n" + delegates.text()) +
+         (ranked.empty() ? "" : "\n" + operators.text()) +
+         (ranked.size() > most_rows
+              ? fmt::format("... and {} more; --all lists every one\n", ranked.size() - most_rows)
+              : "");
 }
 
 std::string sharers_table(const std::vector<inspect::Sharer>& sharers, std::size_t most_rows) {
@@ -100,7 +121,7 @@ std::string inspection_text(const inspect::Inspection& inspection, std::size_t m
                      count_of(inspection.files.size(), "file"), format_size(inspection.bytes),
                      inspection.is_stored ? "takes" : "would take", format_size(inspection.stored_bytes)) +
          files_table(inspection, most_rows) + tensor_tables(inspection, most_rows) +
-         sharers_table(inspection.shared_with, most_rows);
+         operator_tables(inspection, most_rows) + sharers_table(inspection.shared_with, most_rows);
 }
 
 }  // namespace tonnage::report

@@ -31,6 +31,10 @@ def seeds():
         contents = models.exports()[name]
         is_zip = contents.startswith(b"PK")
         yield name, WHOLE + with_short_storages(contents) if is_zip else FOLLOWED_BY_ZEROS + contents[:8192]
+    for family in ("programs", "litert", "onnx"):
+        for path, contents in models.archived(family).items():
+            if "/model." in path:
+                yield f"{family}-{path.replace('/', '-')}", WHOLE + contents
 
 
 for name, seed in seeds():

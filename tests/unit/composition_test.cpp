@@ -35,10 +35,10 @@ TEST(Composition, IsAbridgedHoweverOddTheModel) {
   Composition odd;
   for (std::uint64_t i = 0; i < 300; ++i) {
     const std::string name = fmt::format("{}{}", std::string(i, i % 2 == 0 ? '"' : '\xff'), i);
-    for (Counts* counts :
-         {&odd.dtype_bytes, &odd.dtype_elements, &odd.delegate_calls, &odd.file_bytes, &odd.operators[""]})
+    for (Counts* counts : {&odd.dtype_bytes, &odd.dtype_elements, &odd.delegate_calls, &odd.model_files,
+                           &odd.other_files, &odd.operators[""]})
       (*counts)[name] = (std::uint64_t{1} << 55) + i;
-    odd.operators[name] = odd.file_bytes;
+    odd.operators[name] = odd.model_files;
   }
   const Composition brief = abridge(odd);
   EXPECT_LE(dump(brief).size(), 8000);

@@ -1,6 +1,8 @@
 """Small models in every format, written by the format's own package, with seeded noise for weights."""
 
+import io
 import json
+import struct
 import tarfile
 from dataclasses import dataclass
 from functools import cache
@@ -15,7 +17,7 @@ from support.binary import REPOSITORY
 from support.data import weights, write
 
 CHANGED = "layers.3.weight"
-DTYPES = {"float32": "f32", "float16": "f16", "int8": "i8", "int64": "i64"}
+DTYPES = {"float64": "f64", "float32": "f32", "float16": "f16", "int8": "i8", "int64": "i64"}
 
 
 @dataclass
@@ -105,9 +107,13 @@ MODELS = [*WRITERS, *EXPORTS]
 
 
 @cache
-def exports():
-    with tarfile.open(REPOSITORY / "tests/fixtures/exports.tar.xz") as archive:
+def archived(family):
+    with tarfile.open(REPOSITORY / f"tests/fixtures/{family}.tar.xz") as archive:
         return {member.name: archive.extractfile(member).read() for member in archive}
+
+
+def exports():
+    return archived("exports")
 
 
 def write_export(path, source, changed=False):
@@ -134,3 +140,30 @@ def write_model(directory, name, changed=False):
     exported_again = name.replace(".", "-changed.")
     source = exported_again if changed and exported_again in exports() else name
     return write_export(directory / name, source, changed)
+
+
+def names_in(family):
+    return [path.removesuffix(".npz") for path in archived(family) if path.endswith(".npz")]
+
+
+def unpack(directory, family, name):
+    """Writes one of a family's exports into `directory`, and returns the numbers that its matrices stand for."""
+    for path, contents in archived(family).items():
+        if path.startswith(f"{name}/"):
+            write(directory / path.removeprefix(f"{name}/"), contents)
+    return dict(np.load(io.BytesIO(archived(family)[f"{name}.npz"])))
+
+
+def operators_of(family, name):
+    """What the exporter's own tools said."""
+    return json.loads(archived(family)[f"{name}.json"])
+
+
+def large_tflite(contents_by_size):
+    """A .tflite whose weights follow its FlatBuffer, in which the tensor of each size has other contents instead."""
+    model = archived("litert")["fp32-appended/model.tflite"]
+    for size, contents in contents_by_size.items():
+        # A buffer's table has the offset of its bytes, and then their size.
+        at = model.index(struct.pack("<Q", size)) - 8
+        model = model[:at] + struct.pack("<QQ", len(model), len(contents)) + model[at + 16 :] + contents
+    return model
