@@ -29,6 +29,7 @@ SUITES = {
     "formats": Suite("formats", programs=("zstd", *EXPORTERS)),
     "tensors": Suite("tensors", programs=EXPORTERS, rounds=1),
     "inspection": Suite("inspection"),
+    "values": Suite("values"),
     "generations": Suite("scale", programs=("minio",)),
     "stores": Suite("stores", programs=("minio",), rounds=5),
     "large": Suite("scale", rounds=1),

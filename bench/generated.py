@@ -1,4 +1,4 @@
-"""Made-up bf16 models of any size, the same on every run."""
+"""Made-up models of any size, the same on every run."""
 
 import json
 import struct
@@ -25,6 +25,7 @@ MATRICES = {
     "mlp.down": (6, 0.015),
 }
 BLOCK_ELEMENTS = 1 << 16
+WIDTHS = {"bf16": 2, "f32": 4}
 
 
 @dataclass(frozen=True)
@@ -58,25 +59,38 @@ def _tensors(size: int) -> list[Tensor]:
     ]
 
 
-def _write(directory: Path, tensors: list[Tensor], metadata: dict[str, str], seed: str) -> Path:
+def _as_f32(block: bytes) -> bytes:
+    """The added bits are taken from neighbours, so that they are noise, as in trained weights."""
+    halves = np.frombuffer(block, np.uint16).astype(np.uint32)
+    return (halves << 16 | np.roll(halves, 1) & 0xFF | np.roll(halves, 2) << 8 & 0xFF00).tobytes()
+
+
+def _write(
+    directory: Path, tensors: list[Tensor], metadata: dict[str, str], seed: str, dtype: str = "bf16"
+) -> Path:
     index: dict[str, object] = {"__metadata__": metadata}
     end = 0
     for tensor in tensors:
-        start, end = end, end + 2 * tensor.elements
-        index[tensor.name] = {"dtype": "BF16", "shape": [tensor.elements], "data_offsets": [start, end]}
+        start, end = end, end + WIDTHS[dtype] * tensor.elements
+        index[tensor.name] = {
+            "dtype": dtype.upper(),
+            "shape": [tensor.elements],
+            "data_offsets": [start, end],
+        }
     header = json.dumps(index).encode()
     header += b" " * (-len(header) % 8)
     directory.mkdir(parents=True)
     with (directory / FILE_NAME).open("wb") as file:
         file.write(struct.pack("<Q", len(header)) + header)
         for tensor in tensors:
-            file.writelines(weights(seed + tensor.name, tensor.elements, tensor.spread))
+            blocks = weights(seed + tensor.name, tensor.elements, tensor.spread)
+            file.writelines(blocks if dtype == "bf16" else map(_as_f32, blocks))
     return directory
 
 
-def export(directory: Path, size: int, seed: str = "") -> Path:
+def export(directory: Path, size: int, seed: str = "", dtype: str = "bf16") -> Path:
     """Writes a safetensors file of about `size` bytes into a new directory, and returns that."""
-    return _write(directory, _tensors(size), {"exporter": "1.0"}, seed)
+    return _write(directory, _tensors(2 * size // WIDTHS[dtype]), {"exporter": "1.0"}, seed, dtype)
 
 
 def re_export(directory: Path, size: int) -> Path:
