@@ -11,7 +11,7 @@ namespace {
 // Keeps the end of a name, which says the most about a path or an operator.
 std::string shortened_name(const std::string& name) {
   constexpr std::size_t most = 72;
-  const std::string text = printable(name);
+  std::string text = printable(name);
   if (text.size() <= most) return text;
   std::size_t start = text.size() - most;
   while (start < text.size() && (text[start] & 0xc0) == 0x80) ++start;

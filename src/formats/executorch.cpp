@@ -205,6 +205,21 @@ void read_calls(const SegmentedFile& file, const FlatTable& plan, XnnpackDelegat
   xnnpack.end_method(plan.text(field::method_name));
 }
 
+// A program may have hundreds of small graphs side by side. Reading them all at once first saves a stored
+// file a round trip for each.
+void prefetch_graphs(Input& input, TableBuilder& table) {
+  std::uint64_t begin = input.size();
+  std::uint64_t end = 0;
+  std::uint64_t with_padding = 0;
+  table.for_each_tensor([&](const Tensor& blob) {
+    if (!blob.name.starts_with(xnnpack_backend) || blob.size > 64 * kib) return;
+    begin = std::min(begin, blob.offset);
+    end = std::max(end, blob.end());
+    with_padding += blob.size + 16 * kib;
+  });
+  if (begin < end && end - begin <= std::min(with_padding, 8 * mib)) input.read(begin, end - begin);
+}
+
 }  // namespace
 
 void read_pte(Input& input, TableBuilder& table) {
@@ -216,6 +231,7 @@ void read_pte(Input& input, TableBuilder& table) {
   for (std::size_t i = 0; i < file.root().count(field::plans); ++i)
     program.read_method(file.root().child_at(field::plans, i));
   file.add_named_data(field::named_data, table);
+  prefetch_graphs(input, table);
   XnnpackDelegates xnnpack(input, table);
   table.try_to_read("its operators", [&] {
     for (std::size_t i = 0; i < file.root().count(field::plans); ++i)

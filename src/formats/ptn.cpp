@@ -106,7 +106,7 @@ void read_native_program(std::string contents, PackagedTensors& tensors, TableBu
 
 void read_packaged_tensors(Input& input, const ZipArchive::Member& member, PackagedTensors& tensors) {
   if (member.is_compressed) throw Malformed("its tensors are compressed");
-  for_each_safetensor(input, member.offset, [&](Tensor tensor) {
+  for_each_safetensor(input, member.offset, [&](const Tensor& tensor) {
     if (tensor.end() > member.offset + member.size)
       throw Malformed("it ends before its tensor {} does", quote(tensor.name));
     check_rank(tensor.shape.size());

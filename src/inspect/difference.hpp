@@ -90,9 +90,8 @@ TONNAGE_JSON_FIELDS(Difference, from, to, old_bytes, bytes, new_bytes, why, dtyp
 // Two lone files are compared whatever they are called. This says whether their names count as a difference.
 enum class LoneNames { count, ignore };
 
-// Measuring values reads every changed tensor, and sorts each file's tensors with the worst first. Two
-// large local models are then compared byte by byte and not hashed, which would take twice as long as the
-// rest.
+// Measuring values reads every changed tensor, and sorts each file's tensors with the worst first. Two large
+// local models are then compared byte by byte, because hashing them would take longer than all the rest.
 enum class Values { skip, measure };
 
 // Of a stored subject this otherwise reads only the tables of its files, and the tensors that have no chunks

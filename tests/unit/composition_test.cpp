@@ -1,6 +1,10 @@
 // The account of an export that a record keeps, and the line that explains a change in it.
 #include "formats/composition.hpp"
 
+#include <fstream>
+
+#include "base/binary.hpp"
+#include "inspect/composition.hpp"
 #include "support.hpp"
 
 namespace tonnage::test {
@@ -45,6 +49,20 @@ TEST(Composition, IsAbridgedHoweverOddTheModel) {
   EXPECT_EQ(parse_json(dump(brief)).get<Composition>(), brief);
   const Composition usual = model_with({as_int8}, {{"aten::gelu.out", 6}}, {{"add", 2}});
   EXPECT_EQ(abridge(usual), usual);
+}
+
+TEST(Composition, CoversSmallAndMalformedLocalFiles) {
+  const os::Path directory = os::Path(testing::TempDir()) / random_hex(8);
+  std::filesystem::create_directory(directory);
+  const std::string table = R"({"w":{"dtype":"F16","shape":[3],"data_offsets":[0,6]}})";
+  BinaryWriter size;
+  size.number<std::uint64_t>(table.size());
+  std::ofstream(directory / "small.safetensors") << size.written() << table << "halves";
+  std::ofstream(directory / "broken.pte") << "....ET12 and no more";
+  const Composition found = inspect::composition_of(store::list_source(directory));
+  std::filesystem::remove_all(directory);
+  EXPECT_EQ(found.dtype_bytes, (Counts{{"f16", 6}}));
+  EXPECT_EQ(found.other_files, (Counts{{"broken.pte", 20}}));
 }
 
 TEST(Explanation, NamesTheDtypesThatWeightsMovedBetween) {

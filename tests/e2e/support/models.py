@@ -147,7 +147,7 @@ def names_in(family):
 
 
 def unpack(directory, family, name):
-    """Writes one of a family's exports into `directory`, and returns the numbers that its matrices stand for."""
+    """Writes an export into `directory`, and returns the numbers that its matrices stand for."""
     for path, contents in archived(family).items():
         if path.startswith(f"{name}/"):
             write(directory / path.removeprefix(f"{name}/"), contents)
@@ -160,7 +160,7 @@ def operators_of(family, name):
 
 
 def large_tflite(contents_by_size):
-    """A .tflite whose weights follow its FlatBuffer, in which the tensor of each size has other contents instead."""
+    """The fixture's .tflite, in which the tensor of each size points at other contents, appended in order."""
     model = archived("litert")["fp32-appended/model.tflite"]
     for size, contents in contents_by_size.items():
         # A buffer's table has the offset of its bytes, and then their size.
