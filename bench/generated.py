@@ -62,7 +62,7 @@ def _tensors(size: int) -> list[Tensor]:
 def _as_f32(block: bytes) -> bytes:
     """The added bits are taken from neighbours, so that they are noise, as in trained weights."""
     halves = np.frombuffer(block, np.uint16).astype(np.uint32)
-    return (halves << 16 | np.roll(halves, 1) & 0xFF | np.roll(halves, 2) << 8 & 0xFF00).tobytes()
+    return bytes(halves << 16 | np.roll(halves, 1) & 0xFF | np.roll(halves, 2) << 8 & 0xFF00)
 
 
 def _write(

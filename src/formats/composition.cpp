@@ -25,7 +25,7 @@ Counts abridge_counts(const Counts& counts, std::size_t room) {
   Counts kept;
   for (const auto& [name, count] : entries) {
     const std::string brief = shortened_name(name);
-    const std::size_t size = dump(brief).size() + fmt::formatted_size(":{},", count);
+    const std::size_t size = dump(brief).size() + fmt::format(":{},", count).size();
     const bool fits = size <= room;
     room = fits ? room - size : 0;
     kept[fits ? brief : std::string(other_names)] += count;
