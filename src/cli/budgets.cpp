@@ -45,7 +45,13 @@ std::vector<std::uint64_t> read_baseline_sizes(const store::Store& store,
     const auto own = std::ranges::find(exports.exports.rbegin(), exports.exports.rend(), all[i].runner,
                                        &ledger::MainExport::runner);
     const ledger::MainExport* baseline =
-        exports.choose_baseline({all[i].runner, own != exports.exports.rend() ? own->runner_family : ""});
+        exports
+            .choose_baseline({all[i].runner,
+                              own != exports.exports.rend() ? own->runner_family : "",
+                              {},
+                              {},
+                              all[i].model.empty()})
+            .baseline;
     sizes[i] = baseline != nullptr ? baseline->bytes : all[i].samples.back().bytes;
   });
   return sizes;

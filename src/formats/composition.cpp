@@ -2,16 +2,18 @@
 
 #include <algorithm>
 
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "formats/readers.hpp"
 
 namespace tonnage::formats {
 namespace {
 
-// Keeps the end of a name, which says the most about a path or an operator.
+// Keeps the end of a name, which says the most about a path or an operator. A secret is masked first, since
+// half of one could no longer be recognised.
 std::string shortened_name(const std::string& name) {
   constexpr std::size_t most = 72;
-  std::string text = printable(name);
+  std::string text = printable(mask_secrets(name));
   if (text.size() <= most) return text;
   std::size_t start = text.size() - most;
   while (start < text.size() && (text[start] & 0xc0) == 0x80) ++start;

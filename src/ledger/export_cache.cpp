@@ -5,14 +5,11 @@
 namespace tonnage::ledger {
 namespace {
 
-struct CacheEntry {
+struct CacheEntry : ExportFacts {
   std::string name;
   std::string root;
-  std::string run;
-  Figures figures;
-  std::optional<formats::Composition> composition;
 };
-TONNAGE_JSON_FIELDS(CacheEntry, name, root, run, figures, composition)
+TONNAGE_JSON_FIELDS(CacheEntry, name, root, run, figures, composition, contended)
 
 }  // namespace
 
@@ -25,7 +22,7 @@ std::optional<CachedExport> find_cached_export(const Store& store, const std::st
     auto root = store::if_readable([&] { return read_root(store, {scope, name, entry->root}); });
     if (root) root->tree.prune_packs();
     if (root && root->header.state == store::RootState::committed)
-      return CachedExport{*std::move(root), entry->run, entry->figures, entry->composition};
+      return CachedExport{*entry, *std::move(root)};
   }
   return std::nullopt;
 }
@@ -40,9 +37,8 @@ std::optional<InputKey> read_last_inputs(const Store& store, const std::string& 
 }
 
 void cache_export(const Store& store, const InputKey& key, const store::RootAddress& root,
-                  const std::string& run, const Figures& figures,
-                  const std::optional<formats::Composition>& composition) {
-  CacheEntry entry{root.name, root.id, run, figures, composition};
+                  const ExportFacts& facts) {
+  CacheEntry entry{facts, root.name, root.id};
   mask_secrets_in(entry.figures);
   best_effort([&] {
     write_document(store, keys::of(Kind::cache_entry, store.scope(), {key.digest}), entry,

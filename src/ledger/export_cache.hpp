@@ -18,11 +18,16 @@ struct InputKey {
 };
 TONNAGE_JSON_FIELDS(InputKey, digest, parts)
 
-struct CachedExport {
-  store::Root root;
+// What a cache hit has to know of the export that it stands for.
+struct ExportFacts {
   std::string run;  // that really exported it
   Figures figures;
   std::optional<formats::Composition> composition;
+  bool contended = false;
+};
+
+struct CachedExport : ExportFacts {
+  store::Root root;
 };
 
 // Looks in the reader's own scope, and then in main.
@@ -34,7 +39,6 @@ std::optional<InputKey> read_last_inputs(const Store& store, const std::string& 
 
 // `root` is in the store's own scope.
 void cache_export(const Store& store, const InputKey& key, const store::RootAddress& root,
-                  const std::string& run, const Figures& figures,
-                  const std::optional<formats::Composition>& composition);
+                  const ExportFacts& facts);
 
 }  // namespace tonnage::ledger

@@ -21,22 +21,53 @@ const std::string& origin_of(const MainExport* one) {
   return one->commit.empty() ? one->run : one->commit;
 }
 
+// Counts the commits between the base and an export's commit. Either may be abbreviated.
+class Distances {
+public:
+  static constexpr std::size_t unrelated = SIZE_MAX;
+
+  explicit Distances(const ci::Ancestry& ancestry) : commits_(ancestry.commits) {
+    for (std::size_t i = 0; i < commits_.size(); ++i) by_start_.emplace(start_of(commits_[i]), i);
+  }
+
+  std::size_t operator()(const MainExport* one) const {
+    for (auto [found, end] = by_start_.equal_range(start_of(one->commit)); found != end; ++found) {
+      const std::string& commit = commits_[found->second];
+      if (commit.starts_with(one->commit) || one->commit.starts_with(commit)) return found->second;
+    }
+    return unrelated;
+  }
+
+private:
+  // Git abbreviates to no fewer than seven digits.
+  static std::string_view start_of(std::string_view commit) { return commit.substr(0, 7); }
+
+  const std::vector<std::string>& commits_;
+  std::multimap<std::string_view, std::size_t> by_start_;
+};
+
 // An export is placed by its commit where Git knows that, and otherwise by when its run began.
-void keep_up_to_base(Candidates& candidates, const ci::Ancestry& ancestry) {
-  std::map<std::string_view, std::size_t> distances;
-  for (const std::string& commit : ancestry.commits) distances.emplace(commit, distances.size());
-  const auto distance_of = [&](const MainExport* one) {
-    const auto found = distances.find(one->commit);
-    return found != distances.end() ? found->second : SIZE_MAX;
-  };
-  const auto nearest = std::ranges::min_element(candidates, {}, distance_of);
-  const bool has_ancestor = nearest != candidates.end() && distance_of(*nearest) != SIZE_MAX;
+Placement keep_up_to_base(Candidates& candidates, const ci::Ancestry& ancestry) {
+  const Distances distance_of(ancestry);
+  const auto nearest = std::ranges::min_element(candidates, {}, std::cref(distance_of));
+  const bool has_ancestor = nearest != candidates.end() && distance_of(*nearest) != Distances::unrelated;
+  const bool has_time = ancestry.tip_at != Timestamp();
   if (has_ancestor) candidates.erase(candidates.begin(), nearest);
   std::erase_if(candidates, [&](const MainExport* one) {
-    if (distance_of(one) != SIZE_MAX) return false;
+    if (distance_of(one) != Distances::unrelated) return false;
     if (ancestry.is_whole && !one->commit.empty()) return true;
-    return !has_ancestor && ancestry.tip_at != Timestamp() && one->run_began > ancestry.tip_at;
+    return !has_ancestor && has_time && one->run_began > ancestry.tip_at;
   });
+  return has_ancestor || has_time || ancestry.commits.empty() ? Placement::up_to_base : Placement::unknown;
+}
+
+// Of the first run among `candidates`, returns the export of this runner class, or else any.
+const MainExport* first_of(const Candidates& candidates, const std::string& runner) {
+  if (candidates.empty()) return nullptr;
+  const auto own = std::ranges::find_if(candidates, [&](const MainExport* one) {
+    return one->run == candidates.front()->run && one->runner == runner;
+  });
+  return own != candidates.end() ? *own : candidates.front();
 }
 
 // Where main lately exported the same code on this kind of machine and on another, the two may well differ,
@@ -57,7 +88,7 @@ void drop_oldest(MainExports& all) {
     const auto is_replaced = [&](const MainExport& one) {
       return one.rejected ||
              std::any_of(&one + 1, std::to_address(all.exports.cend()), [&](const MainExport& later) {
-               return !later.rejected && later.runner_family == one.runner_family;
+               return !later.rejected && later.runner_family == one.runner_family && later.timed == one.timed;
              });
     };
     const auto oldest = std::ranges::find_if(all.exports, is_replaced);
@@ -84,7 +115,8 @@ std::vector<MainExport> accept_in(MainExports& all, std::optional<std::string> r
                })) {
       break;
     }
-    std::tie(one->rejected, one->accepted_afterwards) = std::pair(false, true);
+    one->rejected = false;
+    one->accepted_afterwards = true;
     accepted.push_back(*one);
   }
   return accepted;
@@ -97,29 +129,38 @@ void MainExports::extend_with(const Series& series) {
   for (const Sample& sample : std::span(series.samples).subspan(series.baseline_start())) {
     if (!exports.empty() && (sample.time >= exports.front().time || sample.run == exports.front().run)) break;
     older.push_back({sample, store::order_or_time(0, sample.time), sample.time, series.runner});
+    older.back().timed = sample.bytes == 0;
   }
   exports.insert(exports.begin(), older.begin(), older.end());
 }
 
-const MainExport* MainExports::choose_baseline(const BaselineQuery& query) const {
-  Candidates candidates;
-  for (auto one = exports.rbegin(); one != exports.rend(); ++one) candidates.push_back(&*one);
-  const bool needs_own_family = is_one_of_several_variants(candidates, query.runner_family);
+BaselineChoice MainExports::choose_baseline(const BaselineQuery& query) const {
+  Candidates all;
+  for (auto one = exports.rbegin(); one != exports.rend(); ++one) {
+    if (one->timed == query.timed) all.push_back(&*one);
+  }
+  const bool needs_own_family = is_one_of_several_variants(all, query.runner_family);
+  const auto is_other_variant = [&](const MainExport* one) {
+    return needs_own_family && one->runner_family != query.runner_family && one->runner != query.runner;
+  };
   // A run on main is compared with earlier runs. Once it has been accepted, running it again must pass.
-  std::erase_if(candidates, [&](const MainExport* one) {
+  std::erase_if(all, [&](const MainExport* one) {
     return query.own_order && (one->run_order > query.own_order ||
                                (one->run_order == query.own_order && !one->accepted_afterwards));
   });
-  keep_up_to_base(candidates, query.ancestry);
-  std::erase_if(candidates, [&](const MainExport* one) {
-    return one->rejected ||
-           (needs_own_family && one->runner_family != query.runner_family && one->runner != query.runner);
-  });
-  if (candidates.empty()) return nullptr;
-  const auto own = std::ranges::find_if(candidates, [&](const MainExport* one) {
-    return one->run == candidates.front()->run && one->runner == query.runner;
-  });
-  return own != candidates.end() ? *own : candidates.front();
+  Candidates candidates = all;
+  BaselineChoice choice{.placement = keep_up_to_base(candidates, query.ancestry)};
+  std::erase_if(candidates, is_other_variant);
+  if (const MainExport* newest = first_of(candidates, query.runner); newest != nullptr && newest->rejected)
+    choice.later_failure = newest;
+  std::erase_if(candidates, std::mem_fn(&MainExport::rejected));
+  if (candidates.empty()) {
+    std::copy_if(all.rbegin(), all.rend(), std::back_inserter(candidates),
+                 [&](const MainExport* one) { return !one->rejected && !is_other_variant(one); });
+    choice.placement = Placement::after_base;
+  }
+  choice.baseline = first_of(candidates, query.runner);
+  return choice;
 }
 
 MainExports read_main_exports(const Store& store, const std::string& name) {
@@ -136,7 +177,9 @@ void add_main_export(const Store& store, const Record& record, bool is_good,
       record.runner,
       record.runner_family,
       record.digest,
-      composition ? abbreviate(chunk::digest_of(bytes_of(dump(*composition))).hex()) : ""};
+      composition ? abbreviate(chunk::digest_of(bytes_of(dump(*composition))).hex()) : "",
+      false,
+      record.model.empty()};
   update_document<MainExports>(store, exports_key(record.name), [&](MainExports& all) {
     all.name = record.name;
     std::erase_if(all.exports, [&](const MainExport& other) {

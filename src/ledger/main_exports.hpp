@@ -8,7 +8,7 @@
 
 namespace tonnage::ledger {
 
-// Here `rejected` means that the export is not good: it failed a budget on its size or on a metric.
+// Only a budget on its size or on a metric makes one `rejected`, since a slow export is still a good one.
 struct MainExport : Sample {
   std::uint64_t run_order = 0;
   Timestamp run_began;
@@ -17,9 +17,11 @@ struct MainExport : Sample {
   std::string digest;
   std::string composition;           // a key of MainExports::compositions, or empty
   bool accepted_afterwards = false;  // by `tonnage accept`
+  bool timed = false;                // a command under `time`, which may share its name with a cell
 };
 TONNAGE_JSON_FIELDS(MainExport, time, run, commit, rejected, accepted, bytes, metrics, metric_ranges,
-                    run_order, run_began, runner, runner_family, digest, composition, accepted_afterwards)
+                    run_order, run_began, runner, runner_family, digest, composition, accepted_afterwards,
+                    timed)
 
 // Who is asking for a baseline.
 struct BaselineQuery {
@@ -27,6 +29,20 @@ struct BaselineQuery {
   std::string runner_family;
   std::optional<std::uint64_t> own_order;  // of the run, if that is main's too
   ci::Ancestry ancestry;
+  bool timed = false;
+};
+
+// Where a baseline stands in relation to the base of the code that is compared with it.
+enum class Placement {
+  up_to_base,  // or no base is known
+  unknown,     // neither Git nor the clock could place it
+  after_base,  // main has no good export up to the base, so this is the oldest since
+};
+
+struct BaselineChoice {
+  const MainExport* baseline = nullptr;
+  Placement placement = Placement::up_to_base;
+  const MainExport* later_failure = nullptr;  // main's newest export up to the base, if that is not good
 };
 
 struct MainExports {
@@ -39,8 +55,8 @@ struct MainExports {
   // Adds the series' samples that are older than every export, as those from an earlier tonnage are.
   void extend_with(const Series& series);
 
-  // Returns the newest good export at or before the query's base, or null.
-  [[nodiscard]] const MainExport* choose_baseline(const BaselineQuery& query) const;
+  // Chooses the newest good export at or before the query's base, or else the nearest to that.
+  [[nodiscard]] BaselineChoice choose_baseline(const BaselineQuery& query) const;
 };
 TONNAGE_JSON_FIELDS(MainExports, name, exports, compositions)
 

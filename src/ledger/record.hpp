@@ -79,7 +79,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Level, {{Level::note, "note"}, {Level::warn, "warn"
 
 // Something that the gate, or the check of determinism, has to say.
 struct Finding {
-  std::string kind;  // budget, regression, creep or determinism
+  std::string kind;  // budget, regression, creep, baseline or determinism
   Level level = Level::note;
   std::string measure;  // time, memory, size, new_bytes, or a metric's name
   std::optional<double> actual;

@@ -101,7 +101,7 @@ std::string describe_metrics(const ledger::Figures& figures) {
 }
 
 // JSON's strings are YAML's too.
-std::string accepting_override(const ledger::Record& cell) {
+std::string accepting_override(const ledger::Record& cell, bool for_its_runner_only) {
   std::map<std::string, std::string> figures;
   for (const ledger::Finding& finding : cell.findings) {
     if (finding.level != ledger::Level::fail) continue;
@@ -116,8 +116,11 @@ std::string accepting_override(const ledger::Record& cell) {
   std::vector<std::string> pairs;
   pairs.reserve(figures.size());
   for (auto& [measure, pair] : figures) pairs.push_back(std::move(pair));
-  return fmt::format("  - {{model: {}, config: {}, accept: {{{}}}}}", escape_json(cell.model),
-                     escape_json(cell.config), join(pairs, ", "));
+  // The next run may land on another CPU of the same family.
+  const std::string runners = cell.runner_family + (cell.runner_family == cell.runner ? "" : "*");
+  return fmt::format(
+      "  - {{model: {}, config: {}, {}accept: {{{}}}}}", escape_json(cell.model), escape_json(cell.config),
+      for_its_runner_only ? fmt::format("runner_class: {}, ", escape_json(runners)) : "", join(pairs, ", "));
 }
 
 }  // namespace tonnage::report

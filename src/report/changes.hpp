@@ -29,6 +29,6 @@ std::string describe_metrics(const ledger::Figures& figures);
 
 // Returns an entry for the config file's `overrides` that accepts the figures with which the cell failed
 // against main, or "" if that would not make it pass.
-std::string accepting_override(const ledger::Record& cell);
+std::string accepting_override(const ledger::Record& cell, bool for_its_runner_only);
 
 }  // namespace tonnage::report

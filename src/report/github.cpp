@@ -76,7 +76,7 @@ public:
   // The table of unchanged cells has at most `most_unchanged` rows, and each other list at most `most`.
   [[nodiscard]] std::string render(std::size_t most, std::size_t most_unchanged) const {
     return fmt::format("## Exports of run {}\n\n{}\n\n", markdown_text(summary_.run), summary_.headline()) +
-           changes(most) + findings(most) + failures(most) + unarmed(most) +
+           changes(most) + findings(most) + failures(most) + caveats(most) +
            summary_.table_of(most_urgent(uncompared_, most)).markdown() +
            left_out_note(uncompared_.size(), most, "cell") + unchanged(most_unchanged);
   }
@@ -96,9 +96,11 @@ private:
     for (const std::string& message : first_of(messages, most))
       text += fmt::format("- {}\n", markdown_text(message));
     text += left_out_note(messages.size(), most, "finding") + (messages.empty() ? "" : "\n");
-    const std::vector<std::string> overrides = first_of(summary_.accepting_overrides(), most);
+    const std::vector<std::string> overrides = summary_.accepting_overrides();
     if (overrides.empty()) return text;
-    return fmt::format("{}{}\n\n{}\n", text, how_to_accept, markdown_block(join(overrides, "\n")));
+    return fmt::format("{}{}\n\n{}\n{}", text, how_to_accept,
+                       markdown_block(join(first_of(overrides, most), "\n")),
+                       left_out_note(overrides.size(), most, "line"));
   }
 
   [[nodiscard]] std::string failures(std::size_t most) const {
@@ -109,11 +111,11 @@ private:
     return text + left_out_note(groups.size(), most, "failure");
   }
 
-  [[nodiscard]] std::string unarmed(std::size_t most) const {
+  [[nodiscard]] std::string caveats(std::size_t most) const {
     std::string text;
-    const std::vector<std::string> messages = summary_.unarmed_messages();
+    const std::vector<std::string> messages = summary_.caveats();
     for (const std::string& message : first_of(messages, most)) text += markdown_text(message) + "\n\n";
-    return text + left_out_note(messages.size(), most, "unchecked gate");
+    return text + left_out_note(messages.size(), most, "note");
   }
 
   [[nodiscard]] std::string unchanged(std::size_t most) const {

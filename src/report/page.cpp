@@ -220,7 +220,7 @@ Json page_data(const Summary& summary, const StoreContext& context, const Usage&
   for (const ledger::Record* cell : summary.changed_cells()) changed.push_back(cell - summary.cells.data());
   data["compared"] = std::ranges::count_if(
       summary.cells, [](const ledger::Record& cell) { return cell.baseline && cell.exported(); });
-  data["unarmed"] = summary.unarmed_messages();
+  data["caveats"] = summary.caveats();
   data["accept"] = {{"how", how_to_accept}, {"lines", summary.accepting_overrides()}};
   data["cells"] = std::move(cells);
   return data;

@@ -26,13 +26,30 @@ std::string note_on(const Record& cell) {
   return join(notes, "; ");
 }
 
-std::string describe_changes(const Record& cell) {
+// Names a cell, with its runner class if it has results from several.
+class Labels {
+public:
+  explicit Labels(const std::vector<Record>& cells) {
+    for (const Record& cell : cells) ++counts_[cell.name];
+  }
+
+  [[nodiscard]] bool has_namesake(const Record& cell) const { return counts_.at(cell.name) > 1; }
+
+  std::string operator()(const Record& cell) const {
+    return has_namesake(cell) ? fmt::format("{} on {}", cell.name, cell.runner) : cell.name;
+  }
+
+private:
+  std::map<std::string_view, int> counts_;
+};
+
+std::string describe_changes(const Record& cell, const std::string& label) {
   const Changes changes = changes_of(cell);
   std::vector<std::string> parts = {changes.size.empty() ? "" : "size " + changes.size, changes.metrics,
                                     changes.why};
   std::erase(parts, "");
   if (parts.empty()) parts = {"time " + changes.time, "memory " + changes.memory};
-  return fmt::format("against main: {}: {}", cell.name, join(parts, "; "));
+  return fmt::format("against main: {}: {}", label, join(parts, "; "));
 }
 
 }  // namespace
@@ -106,34 +123,42 @@ Table Summary::table_of(const CellList& shown) const {
 std::vector<std::string> Summary::finding_messages() const {
   std::vector<std::string> failures;
   std::vector<std::string> warnings;
+  const Labels label_of(cells);
   for (const Record& cell : cells) {
     for (const ledger::Finding& finding : cell.findings) {
       if (finding.level == ledger::Level::fail)
-        failures.push_back(fmt::format("over budget: {}: {}", cell.name, finding.message));
+        failures.push_back(fmt::format("over budget: {}: {}", label_of(cell), finding.message));
       if (finding.level == ledger::Level::warn)
-        warnings.push_back(fmt::format("warning: {}: {}", cell.name, finding.message));
+        warnings.push_back(fmt::format("warning: {}: {}", label_of(cell), finding.message));
     }
   }
   failures.insert(failures.end(), warnings.begin(), warnings.end());
   return failures;
 }
 
-std::vector<std::string> Summary::unarmed_messages() const {
-  std::map<std::string, CellList> by_reason;
+std::vector<std::string> Summary::caveats() const {
+  const Labels label_of(cells);
+  std::map<std::pair<std::string_view, std::string>, std::vector<std::string>> labels_by_caveat;
   for (const Record& cell : cells) {
-    for (const std::string& reason : unarmed_gates_of(cell)) by_reason[reason].push_back(&cell);
+    for (const std::string& reason : unarmed_gates_of(cell))
+      labels_by_caveat[{"not checked", reason}].push_back(label_of(cell));
+    for (const ledger::Finding& finding : cell.findings) {
+      if (finding.kind == "baseline") labels_by_caveat[{"note", finding.message}].push_back(label_of(cell));
+    }
   }
-  std::vector<std::string> messages;
-  messages.reserve(by_reason.size());
-  for (const auto& [reason, same] : by_reason)
-    messages.push_back(fmt::format("not checked: {}: {}", join_some(names_of(same), 3), reason));
-  return messages;
+  std::vector<std::string> lines;
+  lines.reserve(labels_by_caveat.size());
+  for (const auto& [caveat, labels] : labels_by_caveat)
+    lines.push_back(fmt::format("{}: {}: {}", caveat.first, join_some(labels, 3), caveat.second));
+  return lines;
 }
 
 std::vector<std::string> Summary::accepting_overrides() const {
+  const Labels labels(cells);
   std::vector<std::string> lines;
   for (const Record& cell : cells) {
-    if (const std::string line = accepting_override(cell); !line.empty()) lines.push_back(escape_line(line));
+    const std::string line = accepting_override(cell, labels.has_namesake(cell));
+    if (!line.empty()) lines.push_back(escape_line(line));
   }
   return lines;
 }
@@ -227,11 +252,13 @@ std::string as_text(const Summary& summary) {
     for (const std::string_view line : split(details, '\n')) text += fmt::format("  {}\n", line);
   }
   text += "\n";
-  for (const Record* cell : summary.changed_cells()) text += escape_line(describe_changes(*cell)) + "\n";
+  const Labels label_of(summary.cells);
+  for (const Record* cell : summary.changed_cells())
+    text += escape_line(describe_changes(*cell, label_of(*cell))) + "\n";
   for (const std::string& message : summary.finding_messages()) text += escape_line(message) + "\n";
   if (const std::vector<std::string> lines = summary.accepting_overrides(); !lines.empty())
     text += fmt::format("{}\n{}\n", how_to_accept, join(lines, "\n"));
-  for (const std::string& message : summary.unarmed_messages()) text += escape_line(message) + "\n";
+  for (const std::string& message : summary.caveats()) text += escape_line(message) + "\n";
   return text + fmt::format("run {}: {}\n", escape_line(summary.run), summary.headline());
 }
 

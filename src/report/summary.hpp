@@ -54,8 +54,9 @@ struct Summary {
   // Returns a line for each finding that failed a cell or warned about it.
   [[nodiscard]] std::vector<std::string> finding_messages() const;
 
-  // Returns a line for each reason why a gate could not arm, with the cells that it applies to.
-  [[nodiscard]] std::vector<std::string> unarmed_messages() const;
+  // Returns a line for each reason why a gate could not arm, and for each note on a baseline, with the cells
+  // that it applies to.
+  [[nodiscard]] std::vector<std::string> caveats() const;
 
   // Returns the escaped lines that go after `how_to_accept`.
   [[nodiscard]] std::vector<std::string> accepting_overrides() const;

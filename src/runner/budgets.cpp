@@ -33,7 +33,9 @@ public:
   Finding run() && {
     finding_.against_main = is_relative(bound_) || !limit_.value;
     if (!finding_.against_main) finding_.limit = limit_.value;
-    if (read_actual() && (!finding_.against_main || derive_limit())) compare();
+    read_actual();
+    if (finding_.message.empty() && finding_.against_main) derive_limit();
+    if (finding_.message.empty()) compare();
     return std::move(finding_);
   }
 
@@ -46,90 +48,108 @@ private:
                         : fmt::format("the automatic {} {}", printable(measure()), noun);
   }
 
-  // Both return false, so that a step can give up with them.
-  bool refuse(std::string message) { return finding_.message = std::move(message), false; }
-  bool note(std::string_view lack) {
-    refuse(fmt::format("{} {}", budget_name(), lack));
-    return finding_.level = Level::note, false;
+  void note(std::string_view lack) {
+    finding_.message = fmt::format("{} {}", budget_name(), lack);
+    finding_.level = Level::note;
   }
 
-  bool read_actual() {
-    if (const auto bad = figures_.bad_metrics.find(measure()); bad != figures_.bad_metrics.end())
-      return refuse(
-          fmt::format("{} was {}, which is not one finite number", printable(measure()), quote(bad->second)));
+  // This step and the next three leave a message where they cannot go on.
+  void read_actual() {
+    if (const auto bad = figures_.bad_metrics.find(measure()); bad != figures_.bad_metrics.end()) {
+      finding_.message =
+          fmt::format("{} was {}, which is not one finite number", printable(measure()), quote(bad->second));
+      return;
+    }
     finding_.actual = measured(figures_, measure(), !is_ceiling(bound_));
-    return finding_.actual ||
-           refuse(fmt::format("{} has a budget, and was never printed or written to $METRICS",
-                              printable(measure())));
+    if (finding_.actual) return;
+    finding_.message =
+        fmt::format("{} has a budget, and was never printed or written to $METRICS", printable(measure()));
   }
 
-  bool derive_limit() {
+  void derive_limit() {
     const bool needs_history =
         matrix::depends_on_the_machine(measure()) || (!limit_.value && matrix::is_metric(measure()));
     if (needs_history ? !main_.series : !main_.are_exports_readable) {
       finding_.against_main = false;
-      return refuse(fmt::format("{} cannot be checked without its history", budget_name()));
+      finding_.message = fmt::format("{} cannot be checked without its history", budget_name());
+      return;
     }
-    if (!(needs_history ? read_history() : read_baseline())) return false;
-    if (!limit_.value) return finding_.limit = automatic_limit(mains_, measure(), settings_.buffer), true;
-    const double usual = gate::recent_median(mains_);
-    const double allowance = limit_.is_percent ? std::abs(usual) * *limit_.value / 100 : *limit_.value;
-    finding_.limit = is_ceiling(bound_) ? usual + allowance : usual - allowance;
-    if (!matrix::depends_on_the_machine(measure())) return true;
-    const double least_noise = measure() == matrix::time_measure ? gate::min_added_seconds : min_added_memory;
-    finding_.limit = std::max(*finding_.limit, gate::upper_end_of_noise(mains_, least_noise));
-    return true;
+    needs_history ? read_history() : read_baseline();
+    if (!finding_.message.empty()) return;
+    finding_.limit =
+        limit_.value ? relative_limit() : automatic_limit(reference_, measure(), settings_.buffer);
+  }
+
+  void read_baseline() {
+    if (!main_.baseline) return note("needs a good export from main, and has none");
+    if (take_accepted_figure()) return;
+    const auto value = measured(*main_.baseline, measure(), !is_ceiling(bound_));
+    if (!value) return note("needs main to report that metric, and it has not");
+    reference_ = {*value};
+    source_ = "main's";
+  }
+
+  void read_history() {
+    if (limit_.value && measure() == matrix::time_measure && record_.contended)
+      return note("needs the cell to run alone, and it ran beside others");
+    if (take_accepted_figure()) return;
+    reference_ = history_of(main_.samples(), measure());
+    source_ = "main's median of";
+    if (reference_.size() >= gate::min_samples) return;
+    const std::string lack = fmt::format("needs {} samples from main on this runner class, and has {}",
+                                         gate::min_samples, reference_.size());
+    // An accepted export sets a limit at once. Otherwise the next few exports could set any baseline.
+    if (reference_.empty() || main_.series->accepted == Timestamp()) return note(lack);
+    lack_if_met_ = lack + "; until then, what was accepted sets it";
   }
 
   bool take_accepted_figure() {
     const auto accepted = main_.stand_in(settings_.accept, measure());
-    if (accepted) std::tie(mains_, source_) = std::pair(std::vector{*accepted}, "the accepted");
-    return accepted.has_value();
-  }
-
-  bool read_baseline() {
-    if (!main_.baseline) return note("needs a good export from main, and has none");
-    if (take_accepted_figure()) return true;
-    const auto value = measured(*main_.baseline, measure(), !is_ceiling(bound_));
-    if (!value) return note("needs main to report that metric, and it has not");
-    std::tie(mains_, source_) = std::pair(std::vector{*value}, "main's");
+    if (!accepted) return false;
+    reference_ = {*accepted};
+    source_ = "the accepted";
     return true;
   }
 
-  bool read_history() {
-    if (limit_.value && measure() == matrix::time_measure && record_.contended)
-      return note("needs the cell to run alone, and it ran beside others");
-    if (take_accepted_figure()) return true;
-    std::tie(mains_, source_) = std::pair(history_of(main_.samples(), measure()), "main's median of");
-    if (mains_.size() >= gate::min_samples) return true;
-    const std::string lack = fmt::format("needs {} samples from main on this runner class, and has {}",
-                                         gate::min_samples, mains_.size());
-    // An accepted export sets a limit at once. Otherwise the next few exports could set any baseline.
-    if (mains_.empty() || main_.series->accepted == Timestamp()) return note(lack);
-    lack_if_met_ = lack + "; until then, what was accepted sets it";
-    return true;
+  [[nodiscard]] double relative_limit() const {
+    const double usual = gate::recent_median(reference_);
+    const double allowance = limit_.is_percent ? std::abs(usual) * *limit_.value / 100 : *limit_.value;
+    const double limit = is_ceiling(bound_) ? usual + allowance : usual - allowance;
+    if (!matrix::depends_on_the_machine(measure())) return limit;
+    const double least_noise = measure() == matrix::time_measure ? gate::min_added_seconds : min_added_memory;
+    return std::max(limit, gate::upper_end_of_noise(reference_, least_noise));
   }
 
-  [[nodiscard]] bool is_met() const {
+  [[nodiscard]] bool is_within_limit(double value) const {
     // In binary, 0.905 less 0.005 is not quite 0.9.
     const double rounding =
-        is_relative(bound_) ? 1e-12 * std::max(std::abs(mains_.back()), std::abs(*finding_.limit)) : 0;
-    return is_ceiling(bound_) ? *finding_.actual <= *finding_.limit + rounding
-                              : *finding_.actual >= *finding_.limit - rounding;
+        is_relative(bound_) ? 1e-12 * std::max(std::abs(reference_.back()), std::abs(*finding_.limit)) : 0;
+    return is_ceiling(bound_) ? value <= *finding_.limit + rounding : value >= *finding_.limit - rounding;
   }
 
   void compare() {
+    double& actual = *finding_.actual;
     const bool is_confirmed =
         is_relative(bound_) && measure() == matrix::time_measure && finding_.level == Level::fail;
-    for (int i = 0; is_confirmed && i < gate::confirmations && !is_met(); ++i) {
-      if (const auto again = rerun_()) finding_.actual = std::min(*finding_.actual, again->seconds.count());
+    for (int i = 0; is_confirmed && i < gate::confirmations && !is_within_limit(actual); ++i) {
+      if (const auto again = rerun_()) actual = std::min(actual, again->seconds.count());
     }
-    if (!is_met()) {
-      refuse(fmt::format("{} was {}, {}", printable(measure()), format_amount(measure(), *finding_.actual),
-                         is_relative(bound_) ? describe_change() : describe_excess()));
+    if (!is_within_limit(actual)) {
+      finding_.message =
+          fmt::format("{} was {}, {}{}", printable(measure()), format_amount(measure(), actual),
+                      is_relative(bound_) ? describe_change() : describe_excess(), describe_same_on_main());
     } else if (!lack_if_met_.empty()) {
       note(lack_if_met_);
     }
+  }
+
+  // A change is not to blame for what main did before it.
+  [[nodiscard]] std::string describe_same_on_main() const {
+    if (!main_.later_failure || matrix::depends_on_the_machine(measure())) return "";
+    const auto value = measured(*main_.later_failure, measure(), !is_ceiling(bound_));
+    if (!value || is_within_limit(*value)) return "";
+    return fmt::format("; main has the same fault, with {} in run {}", format_amount(measure(), *value),
+                       printable(main_.later_failure->run));
   }
 
   [[nodiscard]] std::string describe_excess() const {
@@ -141,7 +161,7 @@ private:
   }
 
   [[nodiscard]] std::string describe_change() const {
-    const double usual = gate::recent_median(mains_);
+    const double usual = gate::recent_median(reference_);
     std::string text = fmt::format(
         "{} {} {}; its {} is a {} of {}", describe_difference(measure(), *finding_.actual, usual), source_,
         format_amount(measure(), usual), finding_.level == Level::warn ? "warning level" : "budget",
@@ -159,8 +179,8 @@ private:
   Finding finding_;
   Bound bound_;
   matrix::Limit limit_;
-  std::vector<double> mains_;  // the figures that the limit is derived from
-  std::string source_;         // whose they are
+  std::vector<double> reference_;  // the figures that the limit is derived from
+  std::string source_;             // whose they are
   std::string lack_if_met_;
 };
 

@@ -49,8 +49,8 @@ void CellRun::judge() {
     const matrix::Cell& base_cell = own != options_.base_cells.end() && !own->is_skipped() ? *own : cell_;
     reruns.base = [this, &base_cell] { return export_again(base_cell, *context_.base); };
   }
-  runner::judge(record(), cell_.settings,
-                read_main_figures(store_, cell_.name, context_, record().provenance), composition_, reruns);
+  runner::judge(record(), cell_.settings, read_main_figures(store_, record(), context_), composition_,
+                reruns);
 }
 
 // Runs the scripts again without adding to the record. Returns the step that failed, or else the last.
@@ -181,7 +181,8 @@ void CellRun::upload() {
     return is_growth && matrix::depends_on_the_machine(finding.measure);
   });
   if (inputs_ && record().status == Status::passed && !is_suspect)
-    ledger::cache_export(store_, inputs_->key, pushed.root, record().provenance.run, record(), composition_);
+    ledger::cache_export(store_, inputs_->key, pushed.root,
+                         {record().provenance.run, record(), composition_, record().contended});
 }
 
 store::RootHeader CellRun::header_for(const ledger::Record& judged) const {

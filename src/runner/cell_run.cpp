@@ -159,6 +159,10 @@ std::optional<Diagnosis> CellRun::list_outputs() {
       throw Error(ErrorKind::failed, "{}, which is cut short, or is not among the outputs", use.describe())
           .with_hint("write that file into \"$OUT\", and let `outputs` match it");
     }
+    // What was copied from $IN is read-only only because $IN is.
+    for (store::Entry& entry : outputs.tree.entries) {
+      if (!needed_.empty() && entry.type != store::EntryType::symlink) entry.mode |= 0200;
+    }
     record().bytes = outputs.tree.total_size();
     outputs_ = std::move(outputs);
     return std::nullopt;
@@ -205,11 +209,12 @@ bool CellRun::use_cache() {
     if (!hit)
       throw Error(ErrorKind::not_found, "{}",
                   explain_miss(inputs_->key, ledger::read_last_inputs(store_, cell_.name)));
+    if (options_.jobs == 1 && leaves_time_unchecked(*hit, cell_.settings))
+      throw Error(ErrorKind::not_found, "the cached export ran beside others, so its time was never checked");
     // The budgets may have changed since, and the new version has to say whether it meets them.
     ledger::Record judged = record();
     static_cast<ledger::Figures&>(judged) = {};  // an earlier attempt may have left some
-    judge_cache_hit(judged, *hit, cell_.settings,
-                    read_main_figures(store_, cell_.name, context_, judged.provenance));
+    judge_cache_hit(judged, *hit, cell_.settings, read_main_figures(store_, judged, context_));
     if (options_.keep_directory)
       pull_and_report(context_.observer, store_, hit->root, kept_path(), {}, before);
     if (cell_.settings.upload) {
@@ -218,7 +223,7 @@ bool CellRun::use_cache() {
       const std::uint64_t last_write = store::find_last_write(store_, cell_.name, header.provenance);
       const auto committed = store::commit(store_, header, hit->root.tree, last_write).root;
       if (!committed) throw Error(ErrorKind::not_found, "its cached outputs are no longer stored");
-      ledger::cache_export(store_, inputs_->key, *committed, hit->run, hit->figures, hit->composition);
+      ledger::cache_export(store_, inputs_->key, *committed, *hit);
       judged.stored = true;
     }
     record() = std::move(judged);

@@ -13,6 +13,8 @@ using ledger::Finding;
 using ledger::Level;
 using ledger::Sample;
 
+constexpr std::string_view needs_to_run_alone = "time needs the cell to run alone";
+
 std::string describe_growth(double before, double after) {
   return fmt::format("{:.0f}% slower", 100 * (after / before - 1));
 }
@@ -113,46 +115,48 @@ void judge_size(ledger::Record& record, const matrix::Settings& settings, const 
     warn_of_growth(record, matrix::size_measure, usual, accepted ? "the accepted" : "main's");
 }
 
-// Time and memory lack their samples together, and then share one sentence.
-void note_lack_of_samples(ledger::Record& record, std::string_view measure) {
-  const std::string lack = fmt::format(" {} samples from main on this runner class", gate::min_samples);
-  const bool is_second = std::erase(record.unarmed, "memory needs" + lack) > 0;
-  record.unarmed.push_back((is_second ? "time and memory need" : fmt::format("{} needs", measure)) + lack);
-}
-
-void judge_memory(ledger::Record& record, const matrix::Settings& settings, const MainFigures& main) {
+// This and judge_time return false if main has too few samples for them.
+bool judge_memory(ledger::Record& record, const matrix::Settings& settings, const MainFigures& main) {
   constexpr std::string_view measure = matrix::memory_measure;
-  if (is_settled_by_budget(record, settings, measure)) return;
+  if (is_settled_by_budget(record, settings, measure)) return true;
   const std::vector<Sample> samples = main.samples();
   const auto accepted = main.stand_in(settings.accept, std::string(measure));
-  if (!accepted && samples.size() < gate::min_samples) return note_lack_of_samples(record, measure);
+  if (!accepted && samples.size() < gate::min_samples) return false;
   const std::vector<double> history = accepted ? std::vector{*accepted} : history_of(samples, measure);
   const double usual = gate::recent_median(history);
   const double limit =
       gate::upper_end_of_noise(history, std::max(min_added_memory, gate::min_growth * usual));
-  if (static_cast<double>(record.peak_rss_bytes) <= limit) return;
-  warn_of_growth(record, measure, usual, accepted ? "the accepted" : "the recent median of",
-                 name_grown_section(measure, record, {samples.begin(), samples.end()}));
+  if (static_cast<double>(record.peak_rss_bytes) > limit) {
+    warn_of_growth(record, measure, usual, accepted ? "the accepted" : "the recent median of",
+                   name_grown_section(measure, record, {samples.begin(), samples.end()}));
+  }
+  return true;
 }
 
-void judge_time(ledger::Record& record, const matrix::Settings& settings, const MainFigures& main,
+bool judge_time(ledger::Record& record, const matrix::Settings& settings, const MainFigures& main,
                 const Reruns& reruns) {
   constexpr std::string_view measure = matrix::time_measure;
   // An export that ran beside others is slower than its history for no fault of its own. A comparison with a
   // base checkout runs alone, and still counts.
-  if (record.contended && !reruns.base) return record.unarmed.push_back("time needs the cell to run alone");
+  if (record.contended && !reruns.base) {
+    if (!limits_rise(settings, measure)) record.unarmed.emplace_back(needs_to_run_alone);
+    return true;
+  }
   const auto accepted = main.stand_in(settings.accept, std::string(measure));
-  if (accepted && record.seconds.count() <= automatic_limit({*accepted}, measure, settings.buffer)) return;
+  if (accepted && record.seconds.count() <= automatic_limit({*accepted}, measure, settings.buffer))
+    return true;
   std::vector<Sample> baseline = main.samples();
   const bool has_own_limit = limits_rise(settings, measure) && !settings.regression && !reruns.base;
-  if (!has_own_limit && !reruns.base && baseline.size() < gate::min_samples)
-    return note_lack_of_samples(record, measure);
-  if (auto regression = has_own_limit ? std::nullopt : find_regression(record, settings, baseline, reruns))
-    return add_finding(record, *regression);
+  if (!has_own_limit && !reruns.base && baseline.size() < gate::min_samples) return false;
+  if (auto regression = has_own_limit ? std::nullopt : find_regression(record, settings, baseline, reruns)) {
+    add_finding(record, *regression);
+    return true;
+  }
   if (!record.contended) baseline.push_back({record, now(), record.provenance.run, record.provenance.commit});
   if (const auto creep = describe_creep(baseline))
     add_finding(record,
                 {.kind = "creep", .level = Level::warn, .measure = std::string(measure), .message = *creep});
+  return true;
 }
 
 }  // namespace
@@ -163,8 +167,13 @@ void judge(ledger::Record& record, const matrix::Settings& settings, const MainF
   judge_budgets(record, record, settings, main, reruns.head);
   if (settings.regression == matrix::Regression::off) return;
   if (composition) judge_size(record, settings, main);
-  judge_memory(record, settings, main);
-  judge_time(record, settings, main, reruns);
+  const bool has_memory = judge_memory(record, settings, main);
+  const bool has_time = judge_time(record, settings, main, reruns);
+  if (has_memory && has_time) return;
+  const std::string_view one = has_time ? "memory needs" : "time needs";
+  record.unarmed.push_back(fmt::format("{} {} samples from main on this runner class",
+                                       has_memory || has_time ? one : "time and memory need",
+                                       gate::min_samples));
 }
 
 void judge_cache_hit(ledger::Record& record, const ledger::CachedExport& hit,
@@ -174,7 +183,12 @@ void judge_cache_hit(ledger::Record& record, const ledger::CachedExport& hit,
   record.add_metrics_of(hit.figures);
   relate_to_main(record, settings, main, hit.composition);
   judge_budgets(record, hit.figures, settings, main, {});
+  if (leaves_time_unchecked(hit, settings)) record.unarmed.emplace_back(needs_to_run_alone);
   if (settings.regression != matrix::Regression::off) judge_size(record, settings, main);
+}
+
+bool leaves_time_unchecked(const ledger::CachedExport& hit, const matrix::Settings& settings) {
+  return hit.contended && limits_rise(settings, matrix::time_measure);
 }
 
 std::optional<std::string> describe_creep(const std::vector<Sample>& samples) {

@@ -18,6 +18,9 @@ void judge(ledger::Record& record, const matrix::Settings& settings, const MainF
 void judge_cache_hit(ledger::Record& record, const ledger::CachedExport& hit,
                      const matrix::Settings& settings, const MainFigures& main);
 
+// Whether the cached export ran beside others, and so was never held to the limit on its time against main.
+bool leaves_time_unchecked(const ledger::CachedExport& hit, const matrix::Settings& settings);
+
 // A sentence on slow growth in these samples, if there is any.
 std::optional<std::string> describe_creep(const std::vector<ledger::Sample>& samples);
 

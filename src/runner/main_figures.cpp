@@ -1,5 +1,6 @@
 #include "runner/main_figures.hpp"
 
+#include "base/text.hpp"
 #include "gate/gate.hpp"
 
 namespace tonnage::runner {
@@ -20,6 +21,33 @@ std::map<std::string, double> shown_metrics(const ledger::Figures& figures, cons
   return shown;
 }
 
+std::string describe_placement(ledger::Placement placement, const ci::Ancestry& ancestry) {
+  if (placement == ledger::Placement::up_to_base || ancestry.commits.empty()) return "";
+  const std::string base = printable(abbreviate(ancestry.commits.front()));
+  if (placement == ledger::Placement::after_base)
+    return fmt::format("main has no good export up to the base {}, so the baseline is its oldest since",
+                       base);
+  return fmt::format("no export of main could be placed before the base {}, so the baseline is the newest",
+                     base);
+}
+
+void add_note(ledger::Record& record, const std::string& measure, const std::string& message) {
+  record.findings.push_back({.kind = "baseline", .measure = measure, .message = message});
+}
+
+void note_accepted_figures(ledger::Record& record, const MainFigures& main) {
+  for (const auto& [measure, figure] : record.accepted) {
+    if (!measured(record, measure)) {
+      add_note(record, measure,
+               fmt::format("`accept` names {}, which is not a metric of this cell", quote(measure)));
+    } else if (main.stand_in(record.accepted, measure)) {
+      add_note(record, measure,
+               fmt::format("{} is compared with the accepted {}, in place of main's", printable(measure),
+                           matrix::format_amount(measure, figure)));
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<ledger::Sample> MainFigures::samples() const {
@@ -35,8 +63,9 @@ std::optional<double> MainFigures::stand_in(const ledger::AcceptedFigures& accep
   return counted.empty() ? std::nullopt : ledger::newly_accepted(accepted, measure, counted.back());
 }
 
-MainFigures read_main_figures(const store::Store& store, const std::string& name, const Context& context,
-                              const store::Provenance& provenance) {
+MainFigures read_main_figures(const store::Store& store, const ledger::Record& record,
+                              const Context& context) {
+  const std::string& name = record.name;
   const auto or_warn = [&](std::string_view what, const auto& read) -> std::optional<decltype(read())> {
     try {
       return read();
@@ -58,14 +87,17 @@ MainFigures read_main_figures(const store::Store& store, const std::string& name
   if (!all || all->exports.empty()) return main;
 
   ledger::BaselineQuery query{context.runner.name, context.runner.family};
+  query.timed = record.model.empty();
   if (store.scope() == store::main_scope) {
-    query.own_order = provenance.order();
+    query.own_order = record.provenance.order();
   } else {
     query.ancestry = context.ancestry.get();
   }
-  const ledger::MainExport* baseline = all->choose_baseline(query);
+  const auto [baseline, placement, later_failure] = all->choose_baseline(query);
   if (baseline == nullptr) return main;
   main.baseline = *baseline;
+  if (later_failure != nullptr) main.later_failure = *later_failure;
+  main.caveat = describe_placement(placement, query.ancestry);
   if (all->compositions.contains(baseline->composition))
     main.composition = all->compositions.at(baseline->composition);
   return main;
@@ -75,6 +107,8 @@ void relate_to_main(ledger::Record& record, const matrix::Settings& settings, co
                     const std::optional<formats::Composition>& composition) {
   record.metrics = shown_metrics(record, settings.budget);
   record.accepted = settings.accept;
+  note_accepted_figures(record, main);
+  if (!main.caveat.empty()) add_note(record, "", main.caveat);
   if (!main.baseline) return;
   const ledger::MainExport& from = *main.baseline;
   record.baseline = {from.run,    from.commit, from.runner,

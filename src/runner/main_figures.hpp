@@ -11,6 +11,8 @@ struct MainFigures {
   bool are_exports_readable = true;
   std::optional<ledger::MainExport> baseline;
   std::optional<formats::Composition> composition;  // the baseline's
+  std::optional<ledger::MainExport> later_failure;  // see ledger::BaselineChoice
+  std::string caveat;                               // why the baseline may not be the right one
 
   // The samples that count, the oldest first.
   [[nodiscard]] std::vector<ledger::Sample> samples() const;
@@ -21,10 +23,11 @@ struct MainFigures {
 };
 
 // Takes one round trip. It warns of what it cannot read.
-MainFigures read_main_figures(const store::Store& store, const std::string& name, const Context& context,
-                              const store::Provenance& provenance);
+MainFigures read_main_figures(const store::Store& store, const ledger::Record& record,
+                              const Context& context);
 
 // Sets the record's `baseline`, `change` and `accepted`, and which of a metric's several values it shows.
+// Adds notes on whatever makes the comparison other than a reader would assume.
 void relate_to_main(ledger::Record& record, const matrix::Settings& settings, const MainFigures& main,
                     const std::optional<formats::Composition>& composition);
 

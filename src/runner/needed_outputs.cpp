@@ -14,8 +14,10 @@ void take_snapshot(const os::Path& top, const os::Path& below, Modes modes, Snap
   const os::Path path = below.empty() ? top : top / below;
   const auto found = os::info(path, os::Links::keep);
   if (!found) return;
-  if (modes == Modes::make_read_only && found->type != os::FileType::symlink)
-    os::set_mode(path, found->mode & 0555);
+  // A file with another name, perhaps in the user's checkout, would become read-only there too.
+  const bool is_own =
+      found->type == os::FileType::directory || (found->type == os::FileType::regular && found->links == 1);
+  if (modes == Modes::make_read_only && is_own) os::set_mode(path, found->mode & 0555);
   if (found->type != os::FileType::directory) {
     files[below] = *os::info(path, os::Links::keep);
     return;

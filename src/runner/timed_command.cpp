@@ -34,8 +34,7 @@ void judge_command(RecordBuilder& builder, const TimedCommand& timed, const Cont
     };
   };
   ledger::Record& record = builder.record();
-  MainFigures main =
-      store != nullptr ? read_main_figures(*store, record.name, context, record.provenance) : MainFigures();
+  MainFigures main = store != nullptr ? read_main_figures(*store, record, context) : MainFigures();
   // Under `time` a failure of the store is only a warning, so what could not be read counts as absent.
   if (!main.series) main.series.emplace();
   main.are_exports_readable = true;

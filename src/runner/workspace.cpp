@@ -73,6 +73,7 @@ std::vector<std::string> Workspace::move_outputs(const store::Source& outputs, c
     std::vector<const store::Entry*> renamed;
     std::vector<std::string> others = store::Target(destination, outputs.tree).others();
     os::make_directories(destination);
+    os::set_mode(out(), 0700);
     for (const store::Entry& entry : outputs.tree.entries) {
       const os::Path from = out() / entry.path;
       if (entry.type == store::EntryType::directory) {

@@ -25,6 +25,10 @@ def proposal(tonnage, size, *options, code=0, **variables):
     return job.json("run", *options, code=code)["cells"][0]
 
 
+def levels_of(cell):
+    return [found["level"] for found in cell["findings"]]
+
+
 def test_one_export_from_any_runner_class_arms_the_gate(anywhere, tmp_path):
     one_cell(tmp_path, SIZED, check=SCORED, budget=BUDGET)
     assert proposal(anywhere, 9000)["baseline"] is None
@@ -89,7 +93,9 @@ def test_a_pull_request_accepts_its_change_with_the_line_that_it_is_given(tonnag
     overrides = yaml.safe_load(next(line for line in summary.splitlines() if line.startswith("  - {")))
     config = {"run": SIZED, "check": SCORED, "budget": BUDGET}
     write_config(tmp_path, configs={"c": config}, overrides=overrides)
-    assert proposal(tonnage, 2000, ACCURACY=0.8)["findings"] == []
+    assert levels_of(proposal(tonnage, 2000, ACCURACY=0.8)) == ["note", "note"]
+    summary = tonnage.with_env(**pull_request(1))("summary").stdout
+    assert "note: m/c: size is compared with the accepted 2.00 kB" in summary
     proposal(tonnage, 3000, code=3, ACCURACY=0.8)
     night(tonnage, 2, 2000, ACCURACY=0.8)
     assert tonnage.json("pull", "m/c", "out")["run"] == "2"
@@ -106,9 +112,58 @@ def test_an_accepted_time_starts_a_new_baseline_on_main(tonnage, tmp_path):
     one_cell(tmp_path, **slow)
     proposal(tonnage, 0, code=3)
     one_cell(tmp_path, **slow, accept={"time": "1s"})
-    assert proposal(tonnage, 0)["findings"] == []
+    assert levels_of(proposal(tonnage, 0)) == ["note"]
     night(tonnage, 5, 0)
     assert proposal(tonnage, 0, "--regression", "off", code=None)["baseline"]["seconds"] >= 0.5
+
+
+def test_a_misspelt_accept_is_named(tonnage, tmp_path):
+    one_cell(tmp_path, SIZED, check=SCORED, accept={"acuracy": 0.5})
+    assert "'acuracy', which is not a metric" in proposal(tonnage, 10)["findings"][0]["message"]
+
+
+def test_each_runner_class_is_given_its_own_line(tonnage, tmp_path):
+    config = {"run": SIZED, "budget": {"size": "+2%"}}
+    write_config(tmp_path, ["m"], {"c": config})
+    sizes = {"small": 1000, "large": 5000}
+    for runner, size in sizes.items():
+        night(tonnage, 1, size, "--runner", runner)
+    for runner, size in sizes.items():
+        proposal(tonnage, 2 * size, "--runner", runner, code=3)
+    summary = tonnage.with_env(**pull_request(1))("summary").stdout
+    assert "over budget: m/c on small: size" in summary
+    lines = [line for line in summary.splitlines() if line.startswith("  - {")]
+    write_config(tmp_path, ["m"], {"c": config}, overrides=yaml.safe_load("\n".join(lines)))
+    for runner, size in sizes.items():
+        proposal(tonnage, 2 * size, "--runner", runner)
+    proposal(tonnage, 3000, "--runner", "small", code=3)
+
+
+def test_a_fault_that_main_has_too_is_said_to_be_mains(tonnage, tmp_path):
+    one_cell(tmp_path, SIZED, check=SCORED, budget=BUDGET)
+    night(tonnage, 1, 1000)
+    night(tonnage, 2, 2000, code=3)
+    findings = proposal(tonnage, 2000, code=3, ACCURACY=0.5)["findings"]
+    assert {found["measure"]: "main has the same fault" in found["message"] for found in findings} == {
+        "size": True,
+        "accuracy": False,
+    }
+
+
+def test_a_timed_command_is_no_baseline_for_a_cell_of_its_name(tonnage, tmp_path):
+    one_cell(tmp_path, SIZED, check=SCORED, budget=BUDGET)
+    night(tonnage, 1, 1000)
+    tonnage.with_env(**github(2))("time", "m/c", "--", "true")
+    assert proposal(tonnage, 1000)["baseline"]["run"] == "1"
+    proposal(tonnage, 1000, code=3, ACCURACY=0.5)
+
+
+def test_an_export_whose_time_was_never_checked_is_no_hit_for_a_run_that_could_check_it(tonnage, tmp_path):
+    write_config(tmp_path, ["m", "n"], {"c": {"run": SIZED, "cache": CACHE}}, budget={"time": "+10%"})
+    assert proposal(tonnage, 10, "--jobs", "2")["contended"]
+    hit = proposal(tonnage, 10, "--jobs", "2")
+    assert (hit["status"], hit["unarmed"][0]) == ("cached", "time needs the cell to run alone")
+    assert [proposal(tonnage, 10)["status"] for _ in range(2)] == ["passed", "cached"]
 
 
 class Repository:
@@ -150,6 +205,16 @@ def test_the_baseline_is_at_or_before_the_code_that_the_pull_request_includes(to
     write(tmp_path / ".git/shallow", repository.git("rev-parse", "HEAD") + "\n" + repository.commits[2])
     began = tonnage.json("summary", "--run", 1)["cells"][0]["finished"]
     assert repository.baseline(2, updated_at=began) == "1"
+
+
+def test_a_base_older_than_every_export_is_still_gated(tonnage, tmp_path):
+    repository = Repository(tonnage)
+    repository.git("checkout", "--orphan", "older")
+    base = repository.commit("before the first export")
+    one_cell(tmp_path, SIZED, budget={"size": "+2%"})
+    cell = proposal(tonnage, 2000, code=3, TONNAGE_BASE_COMMIT=base)
+    assert cell["baseline"]["run"] == "0"
+    assert "no good export up to the base" in cell["findings"][0]["message"]
 
 
 def test_a_history_from_before_there_were_baselines_gives_one(tonnage, tmp_path):

@@ -10,7 +10,10 @@ from support.projects import github, statuses, write_config
 FP32 = (
     'echo "$MODEL/fp32" >> ran; mkdir "$OUT/d"; echo "$MODEL $(cat weights)" > "$OUT/d/w"; touch "$OUT/junk"'
 )
-DERIVES = 'echo "$MODEL/$CONFIG" >> ran; test ! -e "$IN/junk"; mkdir "$OUT/d"; { cat "$IN/d/w"; echo "$CONFIG"; } > "$OUT/d/w"'
+DERIVES = (
+    'echo "$MODEL/$CONFIG" >> ran; test ! -e "$IN/junk"; mkdir "$OUT/d"; '
+    '{ cat "$IN/d/w"; echo "$CONFIG"; } > "$OUT/d/w"'
+)
 
 
 def write_pipeline(directory, models=("a",), fp32=None, int8=None, **top_level):
@@ -46,6 +49,17 @@ def test_nothing_has_to_be_uploaded_and_kept_files_stay_writable(tonnage, tmp_pa
     tonnage("run", "--no-upload", "--keep", "kept", preexec_fn=lambda: os.umask(0o022))
     assert (tmp_path / "kept/a/int4/d/w").read_text() == "a 1\nint8\nint4\n"
     assert (tmp_path / "kept/a/fp32/d/w").stat().st_mode & 0o200
+
+
+def test_the_read_only_modes_of_in_do_not_spread(tonnage, tmp_path):
+    write_pipeline(
+        tmp_path,
+        fp32={"run": 'mkdir "$OUT/d"; ln weights "$OUT/d/w"; date > "$OUT/d/v"'},
+        int8={"run": 'cp -a "$IN/." "$OUT"'},
+    )
+    tonnage("run")
+    tonnage("pull", "a/int8", "out")
+    assert all((tmp_path / path).stat().st_mode & 0o200 for path in ("weights", "out/d", "out/d/v"))
 
 
 def test_selecting_a_cell_exports_what_it_needs_afresh(tonnage, tmp_path):

@@ -6,7 +6,7 @@ import tarfile
 
 import pytest
 from support.binary import REPOSITORY
-from support.projects import statuses
+from support.projects import statuses, write_config
 
 
 def unpacked(tonnage, format_version):
@@ -74,7 +74,7 @@ def test_only_main_migrates_format_1(store_1):
 
 def test_format_2_opens_whole(tonnage):
     store = unpacked(tonnage, 2).with_env(TONNAGE_AUTHOR="fixture")
-    assert store.json("verify", "--full", "--scope", "pr-1")["versions"] == 5
+    assert store.json("verify", "--full", "--scope", "pr-1")["versions"] == 6
     assert_restores(store, "Org/Model/good")
     assert_restores(store, "Org/Model/good@digest:5d48d10908db")
     assert_restores(store, "Org/Model/good", "--scope", "pr-1", "--run", "2")
@@ -86,6 +86,10 @@ def test_format_2_opens_whole(tonnage):
     }
     assert store.json("history", "Org/Model/good")["series"][0]["runner"] == "fixture"
     assert "has no good version" in store("pull", "Org/Model/large", "out", code=4).stderr
+
+    write_config(store.cwd, ["scored"], {"c": {"run": 'date > "$OUT/w"'}})
+    (cell,) = store.json("run", "--scope", "pr-3", "--runner", "other")["cells"]
+    assert (cell["baseline"]["bytes"], cell["baseline"]["metrics"]) == (1000, {"accuracy": 0.9})
 
     store("gc", "--keep-last", 0, "--grace", "0s")
     listed = store.json("list", "small", "--all", "--scope", "local")["artifacts"]

@@ -24,8 +24,10 @@ std::string baseline_among(std::string_view list, ledger::BaselineQuery query) {
     one.accepted_afterwards = text.ends_with('+');
   }
   query.runner = query.runner_family = "a";
-  const ledger::MainExport* chosen = all.choose_baseline(query);
-  return chosen != nullptr ? chosen->run + chosen->runner : "none";
+  const auto [chosen, placement, later_failure] = all.choose_baseline(query);
+  if (chosen == nullptr) return "none";
+  const std::string caveat = placement == ledger::Placement::unknown ? ", unplaced" : ", after the base";
+  return chosen->run + chosen->runner + (placement == ledger::Placement::up_to_base ? "" : caveat);
 }
 
 TEST(Baseline, IsTheNewestGoodExportFromAnyRunnerClass) {
@@ -56,11 +58,22 @@ TEST(Baseline, IsAtOrBeforeThePullRequestsBase) {
   EXPECT_EQ(with({{"c5"}}), "3a");
   EXPECT_EQ(with({{"c2", "c1"}, true}), "1a");
   EXPECT_EQ(with({{"c5", "c1"}, true}), "1a");
-  EXPECT_EQ(with({{"c0"}, true}), "none");
+  EXPECT_EQ(with({{"c0"}, true}), "1a, after the base");
+  EXPECT_EQ(with({{"c0"}, false, at_order(0) + std::chrono::minutes(1)}), "1a, after the base");
   // A shallow clone cannot place the other commits.
   EXPECT_EQ(with({{"c4"}, false, at_order(4)}), "3a");
   EXPECT_EQ(with({{"c7"}, false, at_order(4)}), "7a");
-  EXPECT_EQ(with({{"c4"}}), "7a");
+  EXPECT_EQ(with({{"c4"}}), "7a, unplaced");
+}
+
+TEST(Baseline, IsFoundByAnAbbreviatedCommit) {
+  ledger::MainExports all{
+      .exports = {{{.commit = "8f2d1c0"}}, {{.commit = "8f2d1c0bbbb"}}, {{.commit = "7777777"}}}};
+  const auto chosen_for = [&](const std::string& base) {
+    return all.choose_baseline({.ancestry = {{base}, true}}).baseline->commit;
+  };
+  EXPECT_EQ(chosen_for("8f2d1c0aaaa"), "8f2d1c0");
+  EXPECT_EQ(chosen_for("8f2d1c0b"), "8f2d1c0bbbb");
 }
 
 }  // namespace

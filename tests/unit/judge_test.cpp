@@ -148,15 +148,18 @@ TEST(Judge, SaysWhichGatesCannotArm) {
 
 TEST(Judge, TakesAnAcceptedFigureForMainsUntilMainHasExportedUnderIt) {
   const std::string config = "budget: {size: +2%, time: +10%}\naccept: {size: 2MB, time: 200s}";
-  EXPECT_EQ(judged(config, with_size(2'040'000)), "");
-  EXPECT_EQ(judged(config, with_time(215)), "");
+  const std::string notes =
+      "note: size is compared with the accepted 2.00 MB, in place of main's\n"
+      "note: time is compared with the accepted 3m20s, in place of main's";
+  EXPECT_EQ(judged(config, with_size(2'040'000)), notes);
+  EXPECT_EQ(judged(config, with_time(215)), notes);
   EXPECT_THAT(judged(config, with_size(3'000'000)), testing::HasSubstr("50% more than the accepted 2.00 MB"));
   runner::MainFigures caught_up = usual_main();
   caught_up.baseline->accepted = caught_up.series->samples.back().accepted = {{"size", 2e6}, {"time", 200}};
   EXPECT_THAT(judged(config, with_size(2'000'000), caught_up), testing::HasSubstr("100% more than main's"));
   EXPECT_THAT(judged(config, with_time(200), caught_up), testing::StartsWith("fail: time"));
   EXPECT_THAT(judged("budget: {size: 1.5MB}\naccept: {size: 2MB}", with_size(2'000'000)),
-              testing::StartsWith("fail"));
+              testing::EndsWith("fail: size was 2.00 MB, over its budget of 1.50 MB"));
 }
 
 }  // namespace

@@ -25,10 +25,10 @@ function changesTable(changed) {
 }
 
 function changesCard() {
-  if (data.compared === 0 && data.unarmed.length === 0) return null;
+  if (data.compared === 0 && data.caveats.length === 0) return null;
   const changed = data.changed.map((index) => cells[index]);
   const unchanged = data.compared - changed.length;
-  const unarmed = html("div");
+  const caveats = html("div");
   const { how, lines } = data.accept;
   return card(
     "changes",
@@ -36,7 +36,7 @@ function changesCard() {
     changed.length > 0 && changesTable(changed),
     unchanged > 0 && html("p.faint", `${countOf(unchanged, "cell")} unchanged.`),
     lines.length > 0 && [html("p", how.replaceAll("`", "")), html("pre.log", html("span", lines.join("\n")))],
-    unarmed,
-    inBatches(unarmed, data.unarmed, 4, (message) => html("p.finding.note", message)),
+    caveats,
+    inBatches(caveats, data.caveats, 4, (message) => html("p.finding.note", message)),
   );
 }
