@@ -11,7 +11,7 @@ namespace tonnage::ci {
 namespace {
 
 std::string required_variable(const std::string& name) {
-  const std::string value(trim(os::env(name).value_or("")));
+  std::string value(trim(os::env(name).value_or("")));
   if (value.empty() || printable(value) != value)
     throw Error(ErrorKind::usage, "{} is not set, or is not one line", name);
   return value;

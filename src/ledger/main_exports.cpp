@@ -103,7 +103,8 @@ std::vector<MainExport> accept_in(MainExports& all, std::optional<std::string> r
                                   const std::string& runner) {
   std::vector<MainExport> accepted;
   std::set<std::string> seen_runners;
-  for (auto one = all.exports.rbegin(); one != all.exports.rend(); ++one) {
+  for (std::size_t i = all.exports.size(); i-- > 0;) {
+    MainExport* one = &all.exports[i];
     if (!runner.empty() && one->runner != runner) continue;
     if (!run) run = one->run;
     if (one->run == run) {
@@ -136,9 +137,10 @@ void MainExports::extend_with(const Series& series) {
 
 BaselineChoice MainExports::choose_baseline(const BaselineQuery& query) const {
   Candidates all;
-  for (auto one = exports.rbegin(); one != exports.rend(); ++one) {
-    if (one->timed == query.timed) all.push_back(&*one);
+  for (const MainExport& one : exports) {
+    if (one.timed == query.timed) all.push_back(&one);
   }
+  std::ranges::reverse(all);
   const bool needs_own_family = is_one_of_several_variants(all, query.runner_family);
   const auto is_other_variant = [&](const MainExport* one) {
     return needs_own_family && one->runner_family != query.runner_family && one->runner != query.runner;

@@ -21,7 +21,7 @@ std::string format_figure(std::string_view measure, double value, std::optional<
 
 std::string old_and_new(std::string_view measure, std::optional<double> before, double now) {
   if (!before || *before == now) return format_figure(measure, now);
-  const std::string text = format_figure(measure, *before, now) + " → " + format_figure(measure, now, before);
+  std::string text = format_figure(measure, *before, now) + " → " + format_figure(measure, now, before);
   if (*before == 0) return text;
   return fmt::format("{} ({}{})", text, now > *before ? '+' : '-',
                      format_percent(std::abs((now - *before) / *before)));
