@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <limits>
 
 #include "formats/numbers.hpp"
 
@@ -17,6 +18,15 @@ template <typename Number>
 void decode_numbers(const std::uint8_t* blocks, std::uint64_t first, std::span<double> into) {
   for (double& value : into)
     value = static_cast<double>(load_unaligned<Number>(blocks + first++ * sizeof(Number)));
+}
+
+template <typename Integer>
+void decode_remainders(const std::uint8_t* blocks, std::uint64_t first, std::span<double> into) {
+  static_assert(std::numeric_limits<long double>::digits >= 64);
+  for (double& value : into) {
+    const auto exact = load_unaligned<Integer>(blocks + first++ * sizeof(Integer));
+    value = static_cast<double>(static_cast<long double>(exact) - static_cast<double>(exact));
+  }
 }
 
 template <bool is_signed>
@@ -93,8 +103,8 @@ constexpr auto element_types = std::to_array<ElementType>({
     {"u16", 1, 2, true, decode_numbers<std::uint16_t>},
     {"i32", 1, 4, true, decode_numbers<std::int32_t>},
     {"u32", 1, 4, true, decode_numbers<std::uint32_t>},
-    {"i64", 1, 8, true, decode_numbers<std::int64_t>},
-    {"u64", 1, 8, true, decode_numbers<std::uint64_t>},
+    {"i64", 1, 8, true, decode_numbers<std::int64_t>, decode_remainders<std::int64_t>},
+    {"u64", 1, 8, true, decode_numbers<std::uint64_t>, decode_remainders<std::uint64_t>},
 });
 
 }  // namespace

@@ -16,6 +16,9 @@ struct ElementType {
   bool needs_scales;  // to stand for a weight, rather than for a count or an index
   // Converts the elements from number `first` on, counting from the start of `blocks`.
   void (*decode)(const std::uint8_t* blocks, std::uint64_t first, std::span<double> into);
+  // Gives what `decode` rounds off. It is null for the types that a double holds exactly.
+  void (*decode_remainders)(const std::uint8_t* blocks, std::uint64_t first,
+                            std::span<double> into) = nullptr;
 
   [[nodiscard]] std::uint64_t bytes_for(std::uint64_t elements) const {
     return (elements + block_elements - 1) / block_elements * block_bytes;

@@ -1,5 +1,8 @@
 // ExecuTorch keeps a delegate's weights as named data, without types, in the program or in a .ptd beside it.
 // The program's graphs say what they are.
+#include <algorithm>
+#include <set>
+
 #include "formats/readers.hpp"
 
 namespace tonnage::formats {
@@ -7,7 +10,7 @@ namespace {
 
 struct NamedData {
   Tensor* tensor;
-  const DescribedFile* file;
+  DescribedFile* file;
 };
 using NamedDataIndex = std::multimap<std::string, NamedData>;
 
@@ -31,12 +34,36 @@ void locate_scales(Tensor& weight, const DescribedFile& holder, const NamedDataI
 
 void describe_data(Tensor weight, const DescribedFile& program, const NamedData& data,
                    const NamedDataIndex& index) {
-  // Equal bytes are stored once, and their first use describes them.
-  if (data.tensor->place || data.tensor->size != weight.size) return;
+  if (data.tensor->size != weight.size) return;
   weight.offset = data.tensor->offset;
   rebase_parameters(weight, program.path, data.file->path);
   locate_scales(weight, *data.file, index);
-  *data.tensor = std::move(weight);
+  // Equal bytes are stored once, however many nodes read them.
+  if (!data.tensor->place) {
+    *data.tensor = std::move(weight);
+  } else if (data.file->table.further_uses.size() < max_tensors) {
+    data.file->table.further_uses.push_back(std::move(weight));
+  }
+}
+
+void list_further_uses(DescribedFile& file) {
+  std::vector<Tensor>& tensors = file.table.tensors;
+  if (file.table.further_uses.empty()) return;
+  // Programs that share a data file may use a weight in the same place.
+  std::set<std::pair<std::uint64_t, std::string>> listed;
+  std::uint64_t total = 0;
+  for (const Tensor& tensor : tensors) {
+    if (tensor.place) listed.emplace(tensor.offset, describe_place(*tensor.place));
+    total += tensor.size;
+  }
+  for (Tensor& use : std::exchange(file.table.further_uses, {})) {
+    if (total + use.size > max_total_tensor_size(file.size) ||
+        !listed.emplace(use.offset, describe_place(*use.place)).second)
+      continue;
+    total += use.size;
+    tensors.push_back(std::move(use));
+  }
+  std::ranges::stable_sort(tensors, {}, &Tensor::offset);
 }
 
 }  // namespace
@@ -60,6 +87,7 @@ void describe_named_data(std::vector<DescribedFile>& files) {
         describe_data(weight, program, data->second, index);
     }
   }
+  for (DescribedFile& file : files) list_further_uses(file);
 }
 
 }  // namespace tonnage::formats

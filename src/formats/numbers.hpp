@@ -30,6 +30,7 @@ struct ErrorSums {
   std::uint64_t old_infinities = 0;
   std::uint64_t nans = 0;
   std::uint64_t infinities = 0;
+  std::uint64_t nonfinite_mismatches = 0;  // the other positions, unless both have NaN or the same infinity
 
   ErrorSums& operator+=(const ErrorSums& more) {
     count += more.count;
@@ -42,6 +43,7 @@ struct ErrorSums {
     old_infinities += more.old_infinities;
     nans += more.nans;
     infinities += more.infinities;
+    nonfinite_mismatches += more.nonfinite_mismatches;
     return *this;
   }
 };

@@ -100,7 +100,8 @@ HWY_NOINLINE ErrorSums sum_one_by_one(std::span<const double> old, std::span<con
       sums += {.old_nans = std::isnan(a),
                .old_infinities = std::isinf(a),
                .nans = std::isnan(b),
-               .infinities = std::isinf(b)};
+               .infinities = std::isinf(b),
+               .nonfinite_mismatches = a != b && !(std::isnan(a) && std::isnan(b))};
     }
   }
   return sums;

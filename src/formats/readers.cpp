@@ -31,6 +31,12 @@ void TableBuilder::add_named_weight(Tensor tensor) {
   table_.named_weights.push_back(std::move(tensor));
 }
 
+void TableBuilder::add_further_use(Tensor tensor) {
+  if (!tensor.place || table_.further_uses.size() == max_tensors) return;
+  tensor.name = describe_place(*tensor.place);
+  table_.further_uses.push_back(std::move(tensor));
+}
+
 void TableBuilder::count_operator(const std::string& delegate, const std::string& name, std::uint64_t count) {
   add_to_count(table_.operators[delegate], name, count);
 }

@@ -27,6 +27,8 @@ public:
   void add(Tensor tensor);
   void add_external(std::string location, Tensor tensor);
   void add_named_weight(Tensor tensor);
+  // Takes another place of a tensor that is added too. It never throws, and ignores those past the limit.
+  void add_further_use(Tensor tensor);
   void count_operator(const std::string& delegate, const std::string& name, std::uint64_t count = 1);
   void count_delegate_call(const std::string& delegate);
 
@@ -45,6 +47,12 @@ private:
   std::unordered_map<std::string, std::size_t> uses_of_name_;
   std::size_t text_size_ = 0;
 };
+
+// Returns how large a file's tensors may be together. Tied weights and views overlap a little. More would
+// make comparing them cost far more than the file.
+inline std::uint64_t max_total_tensor_size(std::uint64_t file_size) {
+  return 16 * file_size + 256 * mib;
+}
 
 // Returns the path of the file `to` from the directory of the file `from`, or "" if they are the same.
 std::string path_between(const std::string& from, const std::string& to);

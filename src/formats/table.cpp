@@ -10,8 +10,6 @@
 namespace tonnage::formats {
 namespace {
 
-constexpr std::string_view external_data_format = "onnx data";
-
 struct Format {
   std::string_view name;
   void (*read)(Input&, TableBuilder&);
@@ -52,10 +50,9 @@ void sort_and_check(Table& table, std::uint64_t file_size) {
   std::erase_if(table.tensors,
                 [&](const Tensor& one) { return !seen.emplace(one.offset, one.size, one.name).second; });
   std::ranges::stable_sort(table.tensors, {}, &Tensor::offset);
-  // Tied weights and views overlap a little. More would make comparing them cost far more than the file.
   std::uint64_t total = 0;
   for (const Tensor& tensor : table.tensors) total += tensor.size;
-  if (total > 16 * file_size + 256 * mib)
+  if (total > max_total_tensor_size(file_size))
     table = {.format = table.format, .problem = "its tensors overlap too much"};
 }
 

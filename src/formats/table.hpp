@@ -19,6 +19,9 @@ using OperatorCounts = std::map<std::string, Counts>;
 // Stands for the names that a full list has no room for.
 inline constexpr std::string_view other_names = "(others)";
 
+// The format of a file whose tensors an ONNX model lists.
+inline constexpr std::string_view external_data_format = "onnx data";
+
 // A tensor that an ONNX model keeps in another file.
 struct ExternalTensor {
   static constexpr std::uint64_t to_the_end = UINT64_MAX;  // as a size
@@ -36,6 +39,9 @@ struct Table {
   Counts delegate_calls;
   // What a program's graphs say about named data, which may be in another file. Their offsets mean nothing.
   std::vector<Tensor> named_weights;
+  // The later places of tensors that several nodes read. They wait here for describe_named_data(), so that
+  // they count towards no limit that decides the cut points.
+  std::vector<Tensor> further_uses;
 };
 
 // Detects the format from the contents. A malformed file gives a table with a problem and no tensors; only a
@@ -61,7 +67,8 @@ struct DescribedFile {
 void attach_external_tensors(std::vector<DescribedFile>& files);
 
 // Gives the named data in each .pte, and in the .ptd files beside it, the types and places that the program's
-// graphs have for it. This moves no cut point.
+// graphs have for it. Afterwards a weight that several nodes read is listed once for each. This moves no cut
+// point.
 void describe_named_data(std::vector<DescribedFile>& files);
 
 // A smaller tensor would cost about as much to list as to send again.

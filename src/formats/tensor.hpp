@@ -53,6 +53,7 @@ struct Tensor {
   std::string float_name;  // what it was called before a quantiser renamed it
   // This many bytes after the tensor are cut together with it: the weights inside a delegate's blob.
   std::uint64_t trailing_size = 0;
+  bool is_graph = false;  // it is a delegate's blob, whose weights are listed on their own
 
   [[nodiscard]] std::uint64_t end() const { return offset + size; }
 

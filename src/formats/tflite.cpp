@@ -70,6 +70,12 @@ public:
     for (std::uint32_t i = 0; i < subgraph_.count(lite::tensors); ++i) read_tensor(i);
     for (std::uint64_t i = 0; i < subgraph_.count(lite::operators); ++i)
       read_operator(subgraph_.child_at(lite::operators, i));
+    for (auto& [index, place] : further_uses_) {
+      Tensor use = constants_.at(index);
+      place.total = nodes_with_weights_[place.node];
+      use.place = std::move(place);
+      table_.add_further_use(std::move(use));
+    }
     for (auto& [index, tensor] : constants_) {
       if (tensor.place) tensor.place->total = nodes_with_weights_[tensor.place->node];
       table_.add(std::move(tensor));
@@ -139,9 +145,17 @@ private:
     for (std::uint64_t i = 0; i < std::min(node.count(lite::inputs), most_inputs); ++i) {
       const auto input = node.number_at<std::uint32_t>(lite::inputs, i);
       const auto constant = constants_.find(widened_from_.contains(input) ? widened_from_.at(input) : input);
-      if (constant == constants_.end() || constant->second.place) continue;
+      if (constant == constants_.end()) continue;
+      const std::string role = role_of_input(op, i);
+      std::optional<Place>& first = constant->second.place;
+      // Hundreds of nodes may share a shape or an axis, which is no weight.
+      if (first && (role.starts_with("input") || further_uses_.size() == max_tensors)) continue;
       if (!number) number = nodes_with_weights_[kind]++;
-      constant->second.place = Place{kind, role_of_input(op, i), *number};
+      if (first) {
+        further_uses_.emplace_back(constant->first, Place{kind, role, *number});
+      } else {
+        first = Place{kind, role, *number};
+      }
     }
   }
 
@@ -150,6 +164,7 @@ private:
   const TfliteBuffers& buffers_;
   TableBuilder& table_;
   std::map<std::uint32_t, Tensor> constants_;  // by index in the subgraph
+  std::vector<std::pair<std::uint32_t, Place>> further_uses_;
   std::map<std::uint32_t, std::uint32_t> widened_from_;
   std::map<std::string, std::uint32_t> nodes_with_weights_;
 };

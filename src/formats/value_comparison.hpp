@@ -34,6 +34,7 @@ private:
   const Tensor& fresh_;
   bool is_unscaled_;
   bool is_transposed_;
+  bool has_remainders_;
   // These count elements.
   std::uint64_t count_;
   std::uint64_t window_;

@@ -94,6 +94,15 @@ void ElementReader::decode(std::uint64_t first, std::span<double> into) const {
   dequantize(into, {&bias, 1}, {&one, 1});
 }
 
+bool ElementReader::has_remainders() const {
+  return type_->decode_remainders != nullptr && row_ == 0;
+}
+
+void ElementReader::decode_remainders(std::uint64_t first, std::span<double> into) const {
+  if (has_remainders()) return type_->decode_remainders(window_.data(), first - window_start_, into);
+  std::ranges::fill(into, 0);
+}
+
 ValueReader::ValueReader(const Tensor& tensor) : tensor_(tensor), elements_(tensor, "") {
   if (!tensor.quantization || count() == 0) return;
   const Quantization& quantization = *tensor.quantization;

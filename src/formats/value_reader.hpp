@@ -38,6 +38,10 @@ public:
   // The elements must be inside the window.
   void decode(std::uint64_t first, std::span<double> into) const;
 
+  // A double cannot hold every 64-bit integer. The remainders are what decode() rounds off.
+  [[nodiscard]] bool has_remainders() const;
+  void decode_remainders(std::uint64_t first, std::span<double> into) const;
+
 private:
   [[nodiscard]] std::uint64_t with_padding(std::uint64_t index) const;
   void load_varints(const ByteSource& source);
@@ -62,9 +66,14 @@ public:
   // Returns whether the values are integers or 8-bit floats for which the file gives no scale.
   [[nodiscard]] bool is_unscaled() const { return !tensor_.quantization && elements_.needs_scales(); }
 
+  [[nodiscard]] bool has_remainders() const { return is_unscaled() && elements_.has_remainders(); }
+
   // These work as ElementReader's do. The window's scales are read last.
   void load(std::uint64_t first, std::uint64_t count, const ByteSource& source);
   void decode(std::uint64_t first, std::span<double> into) const;
+  void decode_remainders(std::uint64_t first, std::span<double> into) const {
+    elements_.decode_remainders(first, into);
+  }
 
 private:
   // The scales or the zero points of the window.

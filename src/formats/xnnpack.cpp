@@ -87,8 +87,9 @@ public:
     for (std::uint64_t i = 0; i < root_.count(xnn::values); ++i) read_value(root_.child_at(xnn::values, i));
     for (std::uint64_t i = 0; i < root_.count(xnn::nodes); ++i) read_node(root_.child_at(xnn::nodes, i));
     for (auto& [id, tensor] : constants_) {
+      if (claimed_.contains(id)) continue;
       XnnpackWeights unclaimed{"constant"};
-      add_weight(std::move(tensor), "value", unclaimed);
+      add_weight(std::move(tensor), "value", unclaimed.tensors);
       graph_.weights.push_back(std::move(unclaimed));
     }
     return std::move(graph_);
@@ -183,33 +184,37 @@ private:
       weights.source_position = handle;
     const FlatTable node = entry.child(xnn::node);
     for (const auto& [field, role] : weight_fields(weights.node)) {
-      auto constant = constants_.extract(node.number<std::uint32_t>(field));
-      if (constant.empty()) continue;
+      const auto id = node.number<std::uint32_t>(field);
+      if (!constants_.contains(id)) continue;
+      Tensor constant = constants_.at(id);
+      check_tensor_count(++use_count_);
       if (weights.node == "fully_connected" && field == xnn::matrix) {
         const bool is_transposed = (node.number<std::uint32_t>(xnn::flags) & transposed_flag) != 0;
-        constant.mapped().orientation =
-            is_transposed ? Orientation::inputs_first : Orientation::outputs_first;
+        constant.orientation = is_transposed ? Orientation::inputs_first : Orientation::outputs_first;
       }
-      add_weight(std::move(constant.mapped()), std::string(role), weights);
+      add_weight(std::move(constant), std::string(role),
+                 claimed_.insert(id).second ? weights.tensors : weights.reused);
     }
-    if (!weights.tensors.empty()) graph_.weights.push_back(std::move(weights));
+    if (!weights.tensors.empty() || !weights.reused.empty()) graph_.weights.push_back(std::move(weights));
   }
 
   // Scales that are a constant of their own are listed beside their weight.
-  void add_weight(Tensor tensor, const std::string& role, XnnpackWeights& weights) const {
+  void add_weight(Tensor tensor, const std::string& role, std::vector<Tensor>& list) const {
     std::optional<Tensor> scales = tensor.quantization ? tensor.quantization->scales.array : std::nullopt;
     tensor.place = Place{.role = role};
-    weights.tensors.push_back(std::move(tensor));
+    list.push_back(std::move(tensor));
     if (!scales || (scales->name.empty() && scales->offset < layout_.constants_offset)) return;
     scales->place = Place{.role = role + "_scales"};
-    weights.tensors.push_back(*std::move(scales));
+    list.push_back(*std::move(scales));
   }
 
   const BlobLayout layout_;
   StringInput bytes_;
   FlatBuffer buffer_{bytes_};
   const FlatTable root_ = buffer_.root();
-  std::map<std::uint32_t, Tensor> constants_;  // by id, until a node claims them
+  std::map<std::uint32_t, Tensor> constants_;  // by id
+  std::set<std::uint32_t> claimed_;            // the ids that a node has read
+  std::size_t use_count_ = 0;
   XnnpackGraph graph_;
 };
 
@@ -221,7 +226,8 @@ XnnpackDelegates::XnnpackDelegates(Input& input, TableBuilder& table)
 void XnnpackDelegates::add_call(const Tensor& blob) {
   const auto [found, is_new] = nodes_.try_emplace(blob.offset);
   Counts& nodes = found->second;
-  if (is_new) table_.try_to_read("an XNNPACK graph", [&] { read_blob(blob, nodes); });
+  table_.try_to_read("an XNNPACK graph",
+                     [&, is_first = is_new] { is_first ? read_blob(blob, nodes) : repeat_weights(blob); });
   for (const auto& [name, count] : nodes) table_.count_operator(std::string(xnnpack_backend), name, count);
 }
 
@@ -232,13 +238,25 @@ void XnnpackDelegates::read_blob(const Tensor& blob, Counts& nodes) {
   XnnpackGraph graph = XnnpackReader(input_, layout).read();
   nodes = std::move(graph.nodes);
   for (XnnpackWeights& weights : graph.weights) {
-    check_tensor_count(weight_count_ += weights.tensors.size());
+    check_tensor_count(weight_count_ += weights.tensors.size() + weights.reused.size());
     for (const Tensor& tensor : weights.tensors) {
       if (!tensor.name.empty()) continue;
       std::uint64_t& end = graph_ends_.emplace(blob.offset, blob.end()).first->second;
       end = std::min(end, tensor.offset);
     }
-    weights_.push_back(std::move(weights));
+    weights_.push_back(weights);
+  }
+  blob_weights_[blob.offset] = std::move(graph.weights);
+}
+
+// Equal blobs are stored once, and each call uses their weights in other places.
+void XnnpackDelegates::repeat_weights(const Tensor& blob) {
+  if (!blob_weights_.contains(blob.offset)) return;
+  for (const XnnpackWeights& weights : blob_weights_.at(blob.offset)) {
+    check_tensor_count(weight_count_ += weights.tensors.size() + weights.reused.size());
+    XnnpackWeights again{weights.node, weights.source_position, {}, weights.tensors};
+    again.reused.insert(again.reused.end(), weights.reused.begin(), weights.reused.end());
+    weights_.push_back(std::move(again));
   }
 }
 
@@ -252,13 +270,17 @@ void XnnpackDelegates::end_method(const std::string& method) {
       std::ranges::stable_sort(uses, {}, &XnnpackWeights::source_position);
     const auto total = static_cast<std::uint32_t>(uses.size());
     for (std::uint32_t number = 0; number < total; ++number) {
-      for (Tensor& tensor : uses[number].tensors) {
-        tensor.place = Place{fmt::format("{}/{}", method, node), tensor.place->role, number, total};
-        if (tensor.name.empty()) {
-          tensor.name = describe_place(*tensor.place);
-          table_.add(std::move(tensor));
-        } else {
-          table_.add_named_weight(std::move(tensor));
+      for (std::vector<Tensor>* list : {&uses[number].tensors, &uses[number].reused}) {
+        for (Tensor& tensor : *list) {
+          tensor.place = Place{fmt::format("{}/{}", method, node), tensor.place->role, number, total};
+          if (!tensor.name.empty()) {
+            table_.add_named_weight(std::move(tensor));
+          } else if (list == &uses[number].reused) {
+            table_.add_further_use(std::move(tensor));
+          } else {
+            tensor.name = describe_place(*tensor.place);
+            table_.add(std::move(tensor));
+          }
         }
       }
     }
@@ -267,6 +289,7 @@ void XnnpackDelegates::end_method(const std::string& method) {
 
 void XnnpackDelegates::shorten_blobs() {
   table_.for_each_tensor([&](Tensor& blob) {
+    blob.is_graph = !blob.place && blob_weights_.contains(blob.offset);
     if (blob.place || !graph_ends_.contains(blob.offset)) return;
     blob.trailing_size = blob.end() - std::min(blob.end(), graph_ends_.at(blob.offset));
     blob.size -= blob.trailing_size;

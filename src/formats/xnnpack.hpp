@@ -13,6 +13,7 @@ struct XnnpackWeights {
   // Each has a place with only its role set. One with a name is the named data with that key, and any other
   // is inside the blob, at an offset that counts from the start of the file.
   std::vector<Tensor> tensors;
+  std::vector<Tensor> reused;  // likewise, for those that an earlier node read too
 };
 
 // Adds the nodes and weights of a program's XNNPACK delegates to its table. It reads graphs, and none of the
@@ -32,6 +33,7 @@ public:
 
 private:
   void read_blob(const Tensor& blob, Counts& nodes);
+  void repeat_weights(const Tensor& blob);
 
   Input& input_;
   TableBuilder& table_;
@@ -39,7 +41,8 @@ private:
   std::size_t weight_count_ = 0;
   std::map<std::uint64_t, Counts> nodes_;              // by the blob's offset
   std::map<std::uint64_t, std::uint64_t> graph_ends_;  // likewise, for the blobs that hold weights
-  std::vector<XnnpackWeights> weights_;                // of the current method
+  std::map<std::uint64_t, std::vector<XnnpackWeights>> blob_weights_;  // likewise, for those that were read
+  std::vector<XnnpackWeights> weights_;                                // of the current method
 };
 
 }  // namespace tonnage::formats

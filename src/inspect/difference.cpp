@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/text.hpp"
 #include "base/thread_pool.hpp"
 #include "inspect/pairing.hpp"
 #include "inspect/values.hpp"
@@ -124,7 +125,51 @@ void read_tables(Subject& before, Subject& after, const std::vector<FilePair>& p
   });
 }
 
+bool lists_anything(const formats::Table& table) {
+  return !table.tensors.empty() || !table.operators.empty() || !table.external.empty();
+}
+
+// Says what keeps a file from being counted as its partner is, or returns "". The partner may be null.
+std::string describe_parse_failure(const File& file, const File* partner) {
+  const formats::Table& table = file.table;
+  if (table.problem.empty()) {
+    // A file without a header of its own, such as ONNX's data, has a table only through its model.
+    const bool has_lost_its_format = table.format.empty() && partner != nullptr &&
+                                     lists_anything(partner->table) &&
+                                     formats::is_named_as_a_model(file.entry->path) &&
+                                     partner->table.format != formats::external_data_format;
+    return has_lost_its_format ? "does not parse: it is in no format that tonnage knows" : "";
+  }
+  if (lists_anything(table) || table.format == formats::external_data_format)
+    return partner != nullptr && partner->table.problem == table.problem
+               ? ""
+               : "cannot be read in full: " + table.problem;
+  const bool is_model = formats::is_named_as_a_model(file.entry->path) ||
+                        (partner != nullptr && lists_anything(partner->table));
+  return is_model ? "does not parse: " + table.problem : "";
+}
+
+std::vector<std::string> list_parse_failures(const std::vector<FilePair>& pairs) {
+  std::vector<std::string> failures;
+  for (const FilePair& pair : pairs) {
+    // The same bytes parse alike, but only one side may have been read, or may lack a data file.
+    if (have_same_digest(pair) && !(lists_anything(pair.old->table) && lists_anything(pair.fresh->table)))
+      continue;
+    const auto add = [&](std::string_view side, const File* file, const File* partner) {
+      if (const std::string failure = file == nullptr ? "" : describe_parse_failure(*file, partner);
+          !failure.empty())
+        failures.push_back(fmt::format("the {} {} {}", side, file->entry->path, failure));
+    };
+    add("new", pair.fresh, pair.old);
+    add("old", pair.old, pair.fresh);
+  }
+  return failures;
+}
+
 Totals compare_totals(const std::vector<FilePair>& pairs) {
+  // What a file hides would count as removed or added, and so would what it says about its data files.
+  if (const std::vector<std::string> failures = list_parse_failures(pairs); !failures.empty())
+    return {printable(join_some(failures, 2))};
   formats::Composition before;
   formats::Composition after;
   for (const FilePair& pair : pairs) {
@@ -140,15 +185,28 @@ Totals compare_totals(const std::vector<FilePair>& pairs) {
   return compare_compositions(before, after);
 }
 
-// Equal digests are not enough for an ONNX data file, whose model may list other tensors in the same bytes.
-// Unequal digests are not enough either, because a digest follows the cuts, which another cutter or model may
-// have moved.
+// Returns whether two files list the same tensors, with the same scales and for the same nodes.
+bool are_described_alike(Sides& sides, const File& old_file, const File& new_file) {
+  const auto are_alike = [&](const formats::Tensor& old, const formats::Tensor& fresh) {
+    // A place may merely shift when a node comes or goes.
+    const bool has_other_place = old.place && fresh.place && old.place->total == fresh.place->total &&
+                                 describe_place(*old.place) != describe_place(*fresh.place);
+    return !has_other_place && sides.have_same_parameters(old, old_file, fresh, new_file);
+  };
+  return old_file.table.tensors == new_file.table.tensors &&
+         std::ranges::equal(old_file.table.tensors, new_file.table.tensors, are_alike);
+}
+
+// Equal digests are not enough, because another file may give the tensors, or hold their scales. Unequal
+// digests are not enough either, because a digest follows the cuts, which another cutter or model may have
+// moved.
 bool have_same_contents(Sides& sides, const FilePair& pair) {
   if (!are_both_files(pair)) return false;
-  if (!is_compared_by_ranges(pair) && pair.old->table.tensors != pair.fresh->table.tensors) return false;
   const bool are_cut_alike = pair.old->cut_points && pair.old->cut_points == pair.fresh->cut_points;
+  if (are_cut_alike && !have_same_digest(pair)) return false;
+  if (!is_compared_by_ranges(pair) && !are_described_alike(sides, *pair.old, *pair.fresh)) return false;
   return have_same_digest(pair) ||
-         (!are_cut_alike && sides.have_same_bytes_however_cut(whole_of(*pair.old), whole_of(*pair.fresh)));
+         sides.have_same_bytes_however_cut(whole_of(*pair.old), whole_of(*pair.fresh));
 }
 
 void describe_contents(Sides& sides, FilePair& pair) {
@@ -197,8 +255,8 @@ bool is_worse(const TensorChange& one, const TensorChange& other) {
     const auto gain = [](auto count, auto old_count) {
       return count.value_or(0) - std::min(count.value_or(0), old_count.value_or(0));
     };
-    return std::pair(gain(values.nan, values.old_nan) + gain(values.inf, values.old_inf),
-                     values.relative_error);
+    return std::tuple(gain(values.nan, values.old_nan) + gain(values.inf, values.old_inf),
+                      values.nonfinite_mismatches.value_or(0), values.relative_error);
   };
   return badness(one) > badness(other);
 }

@@ -51,11 +51,13 @@ struct ValueChange {
   std::optional<std::uint64_t> inf;
   std::optional<std::uint64_t> old_nan;
   std::optional<std::uint64_t> old_inf;
+  // The positions with a NaN or an infinity on one side and anything else on the other.
+  std::optional<std::uint64_t> nonfinite_mismatches;
   bool unscaled = false;  // the stored integers were compared, because the files give no scales
   std::string problem;    // why there are no errors
 };
 TONNAGE_JSON_FIELDS(ValueChange, max_abs_error, rms_error, relative_error, cosine, nan, inf, old_nan, old_inf,
-                    unscaled, problem)
+                    nonfinite_mismatches, unscaled, problem)
 
 struct TensorChange : PartChange {
   std::string place;                  // where a graph uses it, if the file tells
@@ -63,7 +65,8 @@ struct TensorChange : PartChange {
 };
 TONNAGE_JSON_FIELDS(TensorChange, TONNAGE_PART_CHANGE, place, values)
 
-// Orders tensors by their values: first those that gained NaNs or infinities, and then by relative error.
+// Orders tensors by their values: by the NaNs and infinities that they gained, then by those that do not
+// match, and then by relative error.
 bool is_worse(const TensorChange& one, const TensorChange& other);
 
 struct FileChange : PartChange {

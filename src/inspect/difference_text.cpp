@@ -41,6 +41,12 @@ std::string describe_values(const ValueChange& values) {
   };
   add_count(values.nan, values.old_nan, "NaN");
   add_count(values.inf, values.old_inf, "inf");
+  // The counts cannot show a NaN or an infinity that moved, or that changed its sign.
+  const auto step = [](auto count, auto old_count) {
+    return std::max(count, old_count).value_or(0) - std::min(count, old_count).value_or(0);
+  };
+  if (values.nonfinite_mismatches > step(values.nan, values.old_nan) + step(values.inf, values.old_inf))
+    parts.push_back("NaN or inf differs at " + count_of(*values.nonfinite_mismatches, "position"));
   if (values.rms_error) {
     parts.push_back(fmt::format("max error {:.3g}, RMS error {:.3g} ({:.3g}%)", *values.max_abs_error,
                                 *values.rms_error, 100 * *values.relative_error));

@@ -102,7 +102,8 @@ bool Sides::have_same_parameters(const formats::Tensor& old, const File& old_fil
   const auto are_same = [&](const formats::Parameter& old_one, const formats::Parameter& new_one) {
     const auto old_range = before.locate(old_one, old_file);
     const auto new_range = after.locate(new_one, new_file);
-    if (old_range && new_range) return have_same_bytes(*old_range, *new_range);
+    if (old_range && new_range)
+      return old_one.array->dtype == new_one.array->dtype && have_same_bytes(*old_range, *new_range);
     return old_one.array.has_value() == new_one.array.has_value() && old_one.number == new_one.number;
   };
   const formats::Quantization& a = *old.quantization;

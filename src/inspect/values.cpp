@@ -113,8 +113,13 @@ ValueChange conclude(const Measurement& measurement) {
   values.old_nan = sums.old_nans;
   values.old_inf = sums.old_infinities;
   values.unscaled = measurement.comparison->is_unscaled();
-  if (sums.count == 0) {
+  values.nonfinite_mismatches = sums.nonfinite_mismatches;
+  if (measurement.comparison->part_count() == 0) {
+    values.problem = "it has no elements";
+  } else if (sums.count == 0) {
     values.problem = "no element is finite on both sides";
+  } else if (sums.max_error > 0 && sums.error_squares == 0) {
+    values.problem = "its errors are too small to square";
   } else if (!std::isfinite(sums.error_squares + sums.old_squares + sums.new_squares)) {
     values.problem = "its values are too large to square";
   } else {
@@ -163,6 +168,7 @@ void measure_values(const Subject& before, const Subject& after, const std::vect
   std::vector<Job> jobs;
   std::vector<Job> transposing_jobs;
   for (const TensorPair& pair : pairs) {
+    if (pair.fresh->is_graph && (pair.old == nullptr || pair.old->is_graph)) continue;
     Measurement& planned = measurements.emplace_back(plan_measurement(pair, window_size));
     for (std::uint64_t part = 0; planned.comparison && part < planned.comparison->part_count(); ++part)
       (planned.comparison->is_transposed() ? transposing_jobs : jobs).push_back({&planned, part});

@@ -129,6 +129,25 @@ def test_an_unreadable_xnnpack_graph_costs_only_its_detail(tonnage, tmp_path):
     assert [one["offset"] for one in later["tensors"]] == [one["offset"] for one in whole["tensors"]]
 
 
+@pytest.mark.parametrize(
+    ("export", "damage", "why"),
+    [
+        ("fp32", lambda whole: whole[:9000], "does not parse: it ends "),
+        ("fp32-external", lambda whole: whole[:3000], "does not parse: it ends "),
+        ("fp32", lambda _: b"", "does not parse: it is in no format that tonnage knows"),
+        ("fp32", lambda whole: whole.replace(b"XH00", b"XH99"), "cannot be read in full: an XNNPACK graph"),
+    ],
+)
+def test_a_model_that_does_not_parse_gives_no_totals(tonnage, tmp_path, export, damage, why):
+    for side in "ab":
+        unpack(tmp_path / side, "programs", export)
+    write(tmp_path / "b/model.pte", damage((tmp_path / "a/model.pte").read_bytes()))
+    for side, sides in {"new": "ab", "old": "ba"}.items():
+        difference = tonnage.json("diff", *sides)
+        assert difference["why"].startswith(f"the {side} model.pte {why}")
+        assert difference["dtypes"] == difference["operators"] == difference["delegates"] == []
+
+
 def test_totals_cover_the_files_that_did_not_change(tonnage, tmp_path):
     for side, size in {"a": 100, "b": 300}.items():
         (tmp_path / side).mkdir()

@@ -1,5 +1,6 @@
 """`diff --values` agrees with NumPy, or says why it has no figure."""
 
+import re
 import resource
 import struct
 
@@ -179,9 +180,9 @@ def test_quantised_onnx_agrees_with_onnx_runtime(tonnage, tmp_path, name):
     )
 
 
-def save_onnx(path, nodes, tensors):
+def save_onnx(path, nodes, tensors, **options):
     protos = [numpy_helper.from_array(array, name) for name, array in tensors.items()]
-    onnx.save(helper.make_model(helper.make_graph(nodes, "g", [], [], protos)), path)
+    onnx.save(helper.make_model(helper.make_graph(nodes, "g", [], [], protos)), path, **options)
 
 
 def save_qdq(path, integers, scales, zero_points, **attributes):
@@ -212,6 +213,188 @@ def test_the_same_integers_under_another_scale_have_changed(tonnage, tmp_path):
         save_qdq(tmp_path / f"{name}.onnx", integers, np.float32(scale), np.int8(0))
     values = measured(tonnage.json("diff", "a.onnx", "b.onnx", "--values"))["w"]
     assert figures(values) == by_numpy(integers * 0.5, integers * 2.0)
+
+
+def on_every_side(tonnage):
+    """Yields the difference between the directories a and b, local and stored."""
+    for name in "ab":
+        tonnage("push", f"stored-{name}", name)
+    for old in ("a", "stored-a"):
+        for new in ("b", "stored-b"):
+            yield tonnage.json("diff", old, new, "--values")
+
+
+def changes(difference):
+    tensors = (one for file in difference["files"] for one in file["tensors"] if one["type"] != "blob")
+    return sorted((one["change"], one["place"] or one["name"]) for one in tensors)
+
+
+@pytest.mark.parametrize(("scale", "zero_point"), [(2, 0), (0.5, 3)])
+def test_integers_in_an_unchanged_data_file_change_with_their_scale(tonnage, tmp_path, scale, zero_point):
+    integers = np.arange(4096).astype("b")
+    node = helper.make_node("DequantizeLinear", ["w", "s", "z"], ["y"])
+    for side, (s, z) in {"a": (0.5, 0), "b": (scale, zero_point)}.items():
+        (tmp_path / side).mkdir()
+        tensors = {"w": integers, "s": np.float32(s), "z": np.int8(z)}
+        save_onnx(tmp_path / side / "m.onnx", [node], tensors, save_as_external_data=True, location="data")
+    assert (tmp_path / "a/data").read_bytes() == (tmp_path / "b/data").read_bytes()
+    expected = by_numpy(integers * 0.5, (integers.astype("d") - zero_point) * scale)
+    for difference in on_every_side(tonnage):
+        assert figures(measured(difference)["w"]) == expected
+
+
+def rewire(tonnage, directory, sources):
+    """Makes the graph of each layer in `sources` read another layer's weight, and leaves the data alone."""
+    files = tonnage.json("inspect", directory.name)["files"]
+    keys = {one["place"]: one["name"].encode() for file in files for one in file["tensors"]}
+    swaps = {keys[XNNPACK_PLACES[layer]]: keys[XNNPACK_PLACES[other]] for layer, other in sources.items()}
+    contents = (directory / "model.pte").read_bytes()
+    start = contents.index(b"XH00")
+    graphs = re.sub(b"|".join(swaps), lambda found: swaps[found[0]], contents[start:])
+    write(directory / "model.pte", contents[:start] + graphs)
+
+
+@pytest.mark.parametrize("export", ["fp32", "fp32-external"])
+@pytest.mark.parametrize("sources", [{"value": "query"}, {"query": "value", "value": "query"}])
+def test_tied_and_swapped_weights_change_in_their_places(tonnage, tmp_path, export, sources):
+    old = unpack(tmp_path / "a", "programs", export)
+    unpack(tmp_path / "b", "programs", export)
+    rewire(tonnage, tmp_path / "b", sources)
+    for difference in on_every_side(tonnage):
+        assert changes(difference) == [("changed", XNNPACK_PLACES[layer]) for layer in sources]
+        found = measured(difference, key=lambda one: one["place"])
+        assert not any(name.startswith("XnnpackBackend") for name in measured(difference))
+        for layer, other in sources.items():
+            assert figures(found[XNNPACK_PLACES[layer]]) == by_numpy(old[layer], old[other])
+
+
+def follow(contents, at):
+    return at + struct.unpack_from("<I", contents, at)[0]
+
+
+def flat_field(contents, table, number):
+    """Returns where a field of a FlatBuffer's table is."""
+    layout = table - struct.unpack_from("<i", contents, table)[0]
+    return table + struct.unpack_from("<H", contents, layout + 4 + 2 * number)[0]
+
+
+def flat_tables(contents, table, number):
+    vector = follow(contents, flat_field(contents, table, number))
+    return [
+        follow(contents, vector + 4 + 4 * i) for i in range(struct.unpack_from("<I", contents, vector)[0])
+    ]
+
+
+def xnnpack_matrix_ids(contents):
+    """Returns where each fully_connected node of the first graph that has several names its matrix."""
+    for header in re.finditer(b"XH00", contents):
+        graph = header.start() - 4 + struct.unpack_from("<I", contents, header.start() + 6)[0]
+        nodes = flat_tables(contents, follow(contents, graph), 1)
+        layers = [node for node in nodes if contents[flat_field(contents, node, 0)] == 2]
+        if len(layers) > 1:
+            break
+    return [flat_field(contents, follow(contents, flat_field(contents, node, 1)), 1) for node in layers]
+
+
+def litert_matrix_ids(contents):
+    """Returns where each node with three inputs names its second."""
+    nodes = flat_tables(contents, flat_tables(contents, follow(contents, 0), 2)[0], 3)
+    inputs = [follow(contents, flat_field(contents, node, 1)) for node in nodes]
+    return [at + 8 for at in inputs if contents[at] == 3]
+
+
+@pytest.mark.parametrize(
+    ("family", "export", "find_ids"),
+    [
+        ("programs", "fp32", xnnpack_matrix_ids),
+        ("programs", "fp32-in-blob", xnnpack_matrix_ids),
+        ("litert", "fp32", litert_matrix_ids),
+    ],
+)
+def test_a_matrix_that_two_nodes_read_has_both_places(tonnage, tmp_path, family, export, find_ids):
+    for side in "ab":
+        unpack(tmp_path / side, family, export)
+    [path] = (tmp_path / "b").iterdir()
+    contents = bytearray(path.read_bytes())
+    first, second = find_ids(contents)[-2:]
+    contents[second : second + 4] = contents[first : first + 4]
+    write(path, contents)
+    old, new = (
+        {
+            one["place"]: one["offset"]
+            for one in tonnage.json("inspect", side)["files"][0]["tensors"]
+            if one["place"].endswith(".weight")
+        }
+        for side in "ab"
+    )
+    assert new.keys() == old.keys()
+    [tied] = [place for place in old if new[place] != old[place]]
+    assert list(new.values()).count(new[tied]) == 2
+    assert tied in [place for _, place in changes(tonnage.json("diff", "a", "b"))]
+
+
+def save_chain(path, names, matrices):
+    nodes = [helper.make_node("MatMul", [f"x{i}", name], [f"x{i + 1}"]) for i, name in enumerate(names)]
+    save_onnx(path, nodes, dict(zip(names, matrices, strict=True)))
+
+
+@pytest.mark.parametrize("name", ["onnx::MatMul_{}", "val_{}", "{}", "val_{}_quantized", "_frozen_param{}"])
+def test_renumbered_weights_keep_their_partners(tonnage, tmp_path, name):
+    old = [noise(8, 8, seed=i) for i in range(4)]
+    new = [*old[:2], old[2] * 2, old[3]]
+    save_chain(tmp_path / "a.onnx", [name.format(i) for i in range(8, 12)], old)
+    save_chain(tmp_path / "b.onnx", [name.format(i) for i in range(9, 13)], new)
+    difference = tonnage.json("diff", "a.onnx", "b.onnx", "--values")
+    assert changes(difference) == [("changed", name.format(11))]
+    assert figures(measured(difference)[name.format(10)]) == by_numpy(old[2], new[2])
+
+
+def test_numbered_weights_pair_by_shape_only_if_the_counts_agree(tonnage, tmp_path):
+    old = [noise(8, 8), noise(8, seed=1), noise(8, 8, seed=2), noise(8, seed=3)]
+    for side, made in {"a": old, "b": [one.astype("e") for one in (noise(8, seed=4), *old)]}.items():
+        write_safetensors(
+            tmp_path / f"{side}.safetensors", {f"constant#{i}": one for i, one in enumerate(made)}
+        )
+    difference = tonnage.json("diff", "a.safetensors", "b.safetensors", "--values")
+    kinds = {"added": (0, 2, 4), "changed": (1, 3), "removed": (1, 3)}
+    assert changes(difference) == [
+        (kind, f"constant#{i}") for kind, numbers in kinds.items() for i in numbers
+    ]
+    assert figures(measured(difference, lambda one: one["name"])["constant#3"]) == by_numpy(
+        old[2], old[2].astype("e")
+    )
+
+
+def test_numbers_that_stayed_the_same_pair_across_shapes(tonnage, tmp_path):
+    for side, width in {"a": 4, "b": 8}.items():
+        save_chain(tmp_path / f"{side}.onnx", ["val_3", "val_9"], [noise(2, width), noise(2, 2 * width)])
+    assert changes(tonnage.json("diff", "a.onnx", "b.onnx")) == [("changed", "val_3"), ("changed", "val_9")]
+
+
+def test_infinities_and_nans_that_move_rank_above_errors(tonnage, tmp_path):
+    old = {"far": [1, 2], "sign": [np.inf, 1], "mask": [0, -np.inf, np.nan, 0, 1], "kept": [np.nan, 1]}
+    new = {"far": [9, -9], "sign": [-np.inf, 1], "mask": [-np.inf, 0, 0, np.nan, 1], "kept": [np.nan, 2]}
+    found = compare(tonnage, tmp_path, *({k: np.array(v, "f") for k, v in one.items()} for one in (old, new)))
+    ranked = [(name, one["nonfinite_mismatches"]) for name, one in found.items()]
+    assert ranked == [("mask", 4), ("sign", 1), ("far", 0), ("kept", 0)]
+    text = tonnage("diff", "a.safetensors", "b.safetensors", "--values").stdout
+    assert "sign: 1 inf (was 1), NaN or inf differs at 1 position, max error 0" in text
+
+
+def test_extreme_tensors_never_read_as_unchanged(tonnage, tmp_path):
+    old = {"i": np.array([2**60, -(2**63)]), "u": np.array([2**64 - 1], "Q"), "tiny": np.array([1e-200])}
+    new = {"i": old["i"] + 1, "u": old["u"] - np.uint64(2), "tiny": -old["tiny"]}
+    save_onnx(tmp_path / "a.onnx", [], old | {"empty": np.zeros((0, 3), "f")})
+    save_onnx(tmp_path / "b.onnx", [], new | {"empty": np.zeros((0, 3), "e")})
+    found = measured(tonnage.json("diff", "a.onnx", "b.onnx", "--values"))
+    assert {
+        name: (one["max_abs_error"], one["rms_error"], one["problem"]) for name, one in found.items()
+    } == {
+        "i": (1, 1, ""),
+        "u": (2, 2, ""),
+        "tiny": (None, None, "its errors are too small to square"),
+        "empty": (None, None, "it has no elements"),
+    }
 
 
 def test_scales_that_do_not_fit_give_no_figure(tonnage, tmp_path):

@@ -68,6 +68,24 @@ TEST(Numbers, SumsLeaveOutWhatIsNotFinite) {
   });
 }
 
+TEST(Numbers, WhatIsNotFiniteMustMatchInPlace) {
+  on_each_target([] {
+    const std::vector<double> old = {NAN, INFINITY, INFINITY, NAN, 0, -INFINITY, NAN, 1, 1};
+    const std::vector<double> fresh = {NAN, INFINITY, -INFINITY, 0, NAN, 0, INFINITY, 1, 2};
+    EXPECT_EQ(formats::sum_errors(old, fresh).nonfinite_mismatches, 5);
+  });
+}
+
+TEST(Numbers, LargeIntegersDifferExactlyInATransposedMatrix) {
+  const formats::Tensor rows{"", "u64", {2, 2}, 0, 32};
+  const formats::Tensor columns{"", "u64", {2, 2}, 0, 32, {1, 2}};
+  const Data old(32, 0xff);
+  Data fresh = old;
+  fresh[8] -= 3;
+  const formats::ValueComparison comparison(rows, columns, kib);
+  EXPECT_EQ(comparison.compare_part(0, source_of(old), source_of(fresh), false).max_error, 3);
+}
+
 TEST(Numbers, EightBitFloatsReachTheirLimits) {
   using testing::ElementsAre;
   EXPECT_THAT(values_of({"", "f8_e4m3", {4}, 0, 4}, {0x01, 0x38, 0xfe, 0x7f}),
