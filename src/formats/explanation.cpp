@@ -241,6 +241,11 @@ void explain_delegate_calls(const Counts& before, const Counts& after, Causes& c
 }  // namespace
 
 std::string explain_change(const Composition& before, const Composition& after) {
+  // Such a file's weights and operators were not removed, and only cannot be counted.
+  for (const auto& [path, size] : before.model_files) {
+    if (path != other_names && after.other_files.contains(path))
+      return printable(path) + " can no longer be read as a model";
+  }
   // What changes the size by under a hundredth is worth saying only if nothing else is.
   const double noticeable =
       static_cast<double>(sum_of(before.model_files) + sum_of(before.other_files)) / 100;

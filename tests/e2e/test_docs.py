@@ -128,7 +128,7 @@ def test_every_command_and_option_that_a_page_names_exists(page):
         for option in re.findall(r" (--?[a-z][a-z-]*)", rest):
             assert re.search(rf"{option}(?![\w-])", common + help_of(Tonnage.program, command)[1]), option
     tasks = {task for names in help_of(REPOSITORY / "scripts/dev")[0] for task in names.split(", ")}
-    assert set(re.findall(r"scripts/dev ([a-z]+)", code)) <= tasks
+    assert set(re.findall(r"scripts/dev ([a-z-]+)", code)) <= tasks
 
 
 def anchors_of(path):

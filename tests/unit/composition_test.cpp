@@ -97,5 +97,11 @@ TEST(Explanation, FallsBackOnOperatorsAndThenFiles) {
   EXPECT_EQ(explain_change(model_with({as_int8}), with_file), "tokenizer\\x0a.json (2.00 kB) was added");
 }
 
+TEST(Explanation, DoesNotTakeAModelThatCannotBeReadForOneWithoutWeights) {
+  const formats::Composition whole{.dtype_bytes = {{"f32", 9000}}, .model_files = {{"m.pte", 9500}}};
+  EXPECT_EQ(explain_change(whole, {.other_files = {{"m.pte", 500}}}),
+            "m.pte can no longer be read as a model");
+}
+
 }  // namespace
 }  // namespace tonnage::test
