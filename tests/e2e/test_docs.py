@@ -113,7 +113,7 @@ def test_no_block_hides_commands():
 @cache
 def help_of(*command):
     ran = subprocess.run([*command, "--help"], capture_output=True, text=True, check=True)
-    return set(re.findall(r"^  ([a-z][a-z, ]*?)(?:  | \[)", ran.stdout, re.M)), ran.stdout
+    return set(re.findall(r"^  ([a-z][a-z, -]*?)(?:  | \[)", ran.stdout, re.M)), ran.stdout
 
 
 @pytest.mark.parametrize("page", PAGES)
