@@ -70,8 +70,9 @@ TEST(Numbers, SumsLeaveOutWhatIsNotFinite) {
 
 TEST(Numbers, WhatIsNotFiniteMustMatchInPlace) {
   on_each_target([] {
-    const std::vector<double> old = {NAN, INFINITY, INFINITY, NAN, 0, -INFINITY, NAN, 1, 1};
-    const std::vector<double> fresh = {NAN, INFINITY, -INFINITY, 0, NAN, 0, INFINITY, 1, 2};
+    constexpr double minus_infinity = -std::numeric_limits<double>::infinity();
+    const std::vector<double> old = {NAN, INFINITY, INFINITY, NAN, 0, minus_infinity, NAN, 1, 1};
+    const std::vector<double> fresh = {NAN, INFINITY, minus_infinity, 0, NAN, 0, INFINITY, 1, 2};
     EXPECT_EQ(formats::sum_errors(old, fresh).nonfinite_mismatches, 5);
   });
 }
