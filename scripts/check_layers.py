@@ -15,7 +15,7 @@ LAYERS = [
     {"store/local"},
     {"store/protocol"},
     {"store/read", "store/write"},
-    {"store/upkeep"},
+    {"store/cache", "store/upkeep"},
     {"ledger"},
     {"diagnose", "inspect"},
     {"report", "runner", "share"},

@@ -1,4 +1,4 @@
-// Named byte strings in a directory or a bucket. Safe to call from many threads.
+// Named byte strings in a directory, in a bucket or on a web server. Safe to call from many threads.
 //
 // A key is a relative path of UTF-8 segments. An absent key is an ordinary result. Everything else that
 // goes wrong throws, with ErrorKind::unreachable when the store cannot be reached or denies access, so a
@@ -11,6 +11,7 @@
 #include <string>
 
 #include "base/bytes.hpp"
+#include "base/error.hpp"
 #include "base/units.hpp"
 #include "net/traffic.hpp"
 
@@ -63,6 +64,8 @@ struct Capabilities {
   bool may_swap_removed_keys = false;
   // A plain web server serves the objects. Listing or changing them throws ErrorKind::usage.
   bool is_published = false;
+  // The server has answered a request for a range with the whole object.
+  bool ignores_ranges = false;
 };
 
 struct CredentialSource {
@@ -135,7 +138,18 @@ public:
   [[nodiscard]] virtual Traffic traffic() const = 0;
 };
 
-// `location` is a directory or s3://BUCKET/PREFIX; anything else is an ErrorKind::usage. Makes no request.
-std::unique_ptr<Backend> open(const std::string& location);
+struct Access {
+  std::string token;        // for a web server
+  std::string aws_profile;  // for a bucket that the environment's endpoint and credentials are not for
+};
+
+// `location` is a directory, s3://BUCKET/PREFIX or an http(s):// URL; anything else is an ErrorKind::usage.
+// Makes no request.
+std::unique_ptr<Backend> open(const std::string& location, const Access& access = {});
+
+// The same, but it refuses a place that can only be read.
+std::unique_ptr<Backend> open_for_writing(const std::string& location, const Access& access = {});
+
+Error read_only(const std::string& location);
 
 }  // namespace tonnage::backend

@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 #include "ci/console.hpp"
 #include "cli/command.hpp"
+#include "cli/named_versions.hpp"
 #include "ledger/lookup.hpp"
 #include "ledger/main_exports.hpp"
 #include "store/protocol/versions.hpp"
@@ -13,7 +14,7 @@ public:
   explicit Accept(CLI::App& app)
       : Command(app, "accept", "Make a name's latest export on main good, and its new baseline",
                 "tonnage accept mv3/xnnpack_q8 --scope main") {
-    argument("NAME", name_, "A cell, or a name given to `time`");
+    argument("NAME", name_, "A cell, or a name given to `time`; NAME@REF means that version's run");
     option("--runner", runner_, "CLASS", "Only this runner class");
   }
 
@@ -25,7 +26,9 @@ public:
               "from a pull request, add the `accept` line that `tonnage summary` prints to tonnage.yaml; or "
               "pass --scope main, with credentials that may write to it");
     }
-    const std::optional<std::string> run = session.named_run();
+    std::optional<std::string> run;
+    std::tie(name_, run) = name_and_run_of(session, name_);
+    if (!run) run = session.named_run();
     const store::RunVersions variants = store::find_version(store, name_, wanted(run)).variants;
     const Json versions = accept_versions(store, variants);
     const std::vector<ledger::MainExport> exports = ledger::accept_main_exports(store, name_, run, runner_);

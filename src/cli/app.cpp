@@ -36,7 +36,7 @@ Arguments take_timed_arguments(Arguments& arguments) {
 
 void add_global_options(CLI::App& app, GlobalOptions& options) {
   app.add_option("--file", options.file, "The config file; tonnage.yaml by default")->type_name("FILE");
-  app.add_option("--store", options.store, "A directory or s3://BUCKET/PREFIX [TONNAGE_STORE]")
+  app.add_option("--store", options.store, "A directory, s3://BUCKET/PREFIX or https://URL [TONNAGE_STORE]")
       ->type_name("STORE");
   app.add_option("--run", options.run, "The run to write or read; `latest` reads across runs [TONNAGE_RUN]")
       ->type_name("ID");
@@ -75,11 +75,12 @@ Reply parse_and_run(Arguments arguments, GlobalOptions& options) {
   app.option_defaults()->take_last();
   add_global_options(app, options);
   const std::array commands = {add_init(app),    add_plan(app),    add_run(app),     add_time(app, timed),
-                               add_push(app),    add_pull(app),    add_share(app),   add_list(app),
-                               add_summary(app), add_report(app),  add_history(app), add_budgets(app),
-                               add_accept(app),  add_inspect(app), add_diff(app),    add_verify(app),
-                               add_gc(app),      add_pin(app),     add_unpin(app),   add_tag(app),
-                               add_untag(app),   add_forget(app),  add_doctor(app)};
+                               add_push(app),    add_pull(app),    add_fetch(app),   add_share(app),
+                               add_copy(app),    add_du(app),      add_list(app),    add_summary(app),
+                               add_report(app),  add_history(app), add_budgets(app), add_accept(app),
+                               add_inspect(app), add_diff(app),    add_verify(app),  add_gc(app),
+                               add_pin(app),     add_unpin(app),   add_tag(app),     add_untag(app),
+                               add_forget(app),  add_doctor(app)};
   try {
     app.parse(Arguments(arguments.rbegin(), arguments.rend()));
   } catch (const CLI::Success& request) {

@@ -1,5 +1,5 @@
 #include "cli/command.hpp"
-#include "cli/references.hpp"
+#include "cli/named_versions.hpp"
 #include "inspect/difference.hpp"
 #include "report/escaping.hpp"
 

@@ -120,15 +120,18 @@ public:
     if (!cells.empty()) check_requirements(checks, cells, session.project()->directory);
 
     std::map<std::string, ledger::LastResult> last_results;
-    checks.attempt("credentials",
-                   [&] { return backend::open(session.store_location())->credential_source().description; });
+    checks.attempt("credentials", [&] {
+      return backend::open(session.store_location(), Session::access())->credential_source().description;
+    });
     const bool reachable = checks.attempt("store", [&] {
       const store::Store& store = session.store();
+      if (store.is_published())
+        return printable(store.location()) + ", on a web server, which can only be read";
       last_results = ledger::read_last_results(store, matrix::names_of(cells));
       return fmt::format("{}, as scope {}{}", printable(store.location()), store.scope(),
                          store.exists() ? "" : "; the first write creates it");
     });
-    if (reachable) check_rights(checks, session.store());
+    if (reachable && !session.store().is_published()) check_rights(checks, session.store());
     checks.attempt("disk", [&] { return describe_disk(session.state_directory(), last_results); });
     return checks.reply();
   }

@@ -1,5 +1,6 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
+#include "cli/named_versions.hpp"
 #include "ledger/lookup.hpp"
 #include "ledger/main_exports.hpp"
 #include "report/changes.hpp"
@@ -58,18 +59,35 @@ std::string untimed_table(const std::vector<ledger::MainExport>& exports) {
   return table.text();
 }
 
+void end_at_run(const std::string& run, std::vector<ledger::Series>& timed,
+                std::vector<ledger::MainExport>& untimed) {
+  std::optional<Timestamp> end;
+  const auto note = [&](const ledger::Sample& sample) {
+    if (sample.run == run) end = std::max(sample.time, end.value_or(sample.time));
+  };
+  for (const ledger::Series& series : timed) std::ranges::for_each(series.samples, note);
+  std::ranges::for_each(untimed, note);
+  if (!end) throw Error(ErrorKind::not_found, "main's history has nothing from run {}", printable(run));
+  const auto is_later = [&](const ledger::Sample& sample) { return sample.time > *end; };
+  for (ledger::Series& series : timed) std::erase_if(series.samples, is_later);
+  std::erase_if(timed, [](const ledger::Series& series) { return series.samples.empty(); });
+  std::erase_if(untimed, is_later);
+}
+
 class History final : public Command {
 public:
   explicit History(CLI::App& app)
       : Command(app, "history", "Show a name's past timings, sizes and metrics on main",
                 "tonnage history mv3/xnnpack_q8 --last 50") {
-    argument("NAME", name_, "A cell, or a name given to `time`");
+    argument("NAME", name_, "A cell, or a name given to `time`; NAME@REF ends at that version's run");
     option("--runner", runner_, "CLASS", "Only this runner class");
     option("--last", last_, "N", "How many to show for each runner class; 20 by default")
         .check(CLI::Range(std::size_t{1}, ledger::Series::max_samples));
   }
 
   Reply run(Session& session) override {
+    std::optional<std::string> last_run;
+    std::tie(name_, last_run) = name_and_run_of(session, name_);
     Reply reply{.json = {{"name", name_}, {"series", Json::array()}}};
     std::vector<ledger::Series> timed = ledger::list_series(session.store(), name_);
     std::erase_if(timed,
@@ -77,6 +95,7 @@ public:
     std::vector<ledger::MainExport> untimed = untimed_exports(session.store(), name_, runner_, timed);
     // With nothing to show, this throws an error that says why.
     if (timed.empty() && untimed.empty()) timed = ledger::require_series(session.store(), name_, runner_);
+    if (last_run) end_at_run(*last_run, timed, untimed);
     for (ledger::Series& series : timed) {
       for (ledger::Sample& sample : series.samples) mask_secrets_in(sample);
       const auto creep = runner::describe_creep(series.baseline());

@@ -1,6 +1,6 @@
 #include "ci/console.hpp"
 #include "cli/command.hpp"
-#include "cli/references.hpp"
+#include "cli/named_versions.hpp"
 #include "report/escaping.hpp"
 #include "report/inspection.hpp"
 
@@ -33,6 +33,7 @@ public:
 private:
   static inspect::Sharing sharing_of(Session& session, const inspect::Subject& subject) {
     try {
+      if (session.store().is_published()) return {};
       return find_sharing(session.store(), subject);
     } catch (const Error& error) {
       if (subject.root() != nullptr) throw;

@@ -1,7 +1,7 @@
 #include "base/text.hpp"
 #include "ci/console.hpp"
 #include "cli/command.hpp"
-#include "cli/references.hpp"
+#include "cli/named_versions.hpp"
 #include "store/protocol/versions.hpp"
 
 namespace tonnage::cli {

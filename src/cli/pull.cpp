@@ -1,8 +1,9 @@
 #include "base/text.hpp"
 #include "ci/console.hpp"
 #include "cli/command.hpp"
-#include "cli/references.hpp"
+#include "cli/named_versions.hpp"
 #include "runner/transfers.hpp"
+#include "store/cache/cache.hpp"
 
 namespace tonnage::cli {
 namespace {
@@ -13,9 +14,10 @@ public:
       : Command(app, "pull", "Restore an artifact into a directory",
                 "tonnage pull mv3/xnnpack_q8 models/ --only '*.pte'") {
     argument("NAME", name_, std::string(reference_help));
-    argument("DIR", directory_, "Created if need be; other files in it stay");
+    argument("DIR", directory_, "Created if need be; other files in it stay, unless --delete is given");
     option("--only", only_, "GLOB", "Only the paths that match; may be repeated").take_all();
     option("--seed", seeds_, "DIR", "Also reuse bytes from the files in DIR; may be repeated").take_all();
+    flag("--delete", delete_others_, "Then delete what the version does not have, except .git and stores");
     runner_option();
   }
 
@@ -27,13 +29,17 @@ public:
     }
     const store::Store& store = session.store();
     const store::Root root = require_referenced(session, name_, Purpose::use);
-    const store::Pulled pulled = runner::pull_and_report(ci::console(), store, root, directory_,
-                                                         {only_, {seeds_.begin(), seeds_.end()}}, {});
+    store::PullOptions options{only_, {seeds_.begin(), seeds_.end()}};
+    if (const auto cache = store::find_cache_directory())
+      options.find_known_files = [cache] { return store::Cache(*cache).list_known_files(); };
+    if (delete_others_) options.delete_all_but = session.own_directories();
+    const store::Pulled pulled = runner::pull_and_report(ci::console(), store, root, directory_, options, {});
     Reply reply{.json = describe_version(root)};
     reply.json.update({{"files", pulled.files},
                        {"bytes", pulled.bytes},
                        {"reused_bytes", pulled.reused_bytes},
-                       {"other_files", pulled.others}});
+                       {"other_files", pulled.others},
+                       {"deleted_files", pulled.deleted}});
     reply.json.update(session.received());
     return reply;
   }
@@ -43,6 +49,7 @@ private:
   std::string directory_;
   std::vector<std::string> only_;
   std::vector<std::string> seeds_;
+  bool delete_others_ = false;
 };
 
 }  // namespace

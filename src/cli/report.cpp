@@ -34,6 +34,7 @@ public:
                                   format_size(page.size()), printable(summary.run), summary.headline()));
     return {.json = {{"run", summary.run},
                      {"output", output_},
+                     {"scopes", context.scopes},
                      {"usage", usage},
                      {"charges", charges_for(usage, prices_)}}};
   }

@@ -6,6 +6,7 @@
 #include "ci/job.hpp"
 #include "os/environment.hpp"
 #include "os/machine.hpp"
+#include "store/cache/cache.hpp"
 #include "store/local/credential_check.hpp"
 #include "store/protocol/heads.hpp"
 
@@ -114,7 +115,8 @@ os::Path Session::state_directory() const {
 }
 
 std::vector<os::Path> Session::own_directories() {
-  return {state_directory(), default_store(), store().location()};
+  return {state_directory(), default_store(), store().location(),
+          store::find_cache_directory().value_or(default_store())};
 }
 
 std::string Session::store_location() {
@@ -132,19 +134,35 @@ std::string Session::store_location() {
   return project_->file.parent_path() / location;
 }
 
+backend::Access Session::access() {
+  return {.token = os::env("TONNAGE_TOKEN").value_or("")};
+}
+
+const std::shared_ptr<backend::Backend>& Session::backend() {
+  if (backend_) return backend_;
+  location_ = store_location();
+  backend_ = backend::open(location_, access());
+  if (job_.is_fork && !has_credentials(*backend_)) {
+    ci::console().say(
+        fmt::format("note: this fork has no credentials for {}, so its store is the directory {}", location_,
+                    default_store().native()));
+    location_ = default_store();
+    backend_ = backend::open(location_);
+  }
+  return backend_;
+}
+
 store::Store& Session::store() {
   if (store_) return *store_;
-  std::string location = store_location();
-  auto backend = backend::open(location);
-  if (job_.is_fork && !has_credentials(*backend)) {
-    ci::console().say(
-        fmt::format("note: this fork has no credentials for {}, so its store is the directory {}", location,
-                    default_store().native()));
-    location = default_store();
-    backend = backend::open(location);
+  const std::string scope = scope_for(*backend());
+  store::Store opened(backend_, location_, scope);
+  if (opened.is_published() && !opened.exists()) {
+    throw Error(ErrorKind::not_found, "there is no store at {}", location_)
+        .with_hint(
+            "give the URL of the directory that holds {}; write s3://BUCKET/PREFIX for a bucket's own API",
+            store::keys::format_marker);
   }
-  const std::string scope = scope_for(*backend);
-  return store_.emplace(std::move(backend), location, scope);
+  return store_.emplace(std::move(opened));
 }
 
 const store::Store& Session::store_to_change() {
@@ -154,12 +172,13 @@ const store::Store& Session::store_to_change() {
 
 std::string Session::scope_for(const backend::Backend& backend) const {
   if (!options_.scope.empty()) return options_.scope;
+  if (backend.capabilities().is_published) return std::string(store::main_scope);
   if (job_.scope) return as_label(*job_.scope);
   return std::string(backend.capabilities().is_local ? store::main_scope : store::local_scope);
 }
 
 Json Session::received() const {
-  const backend::Traffic traffic = store_ ? store_->backend().traffic() : backend::Traffic();
+  const backend::Traffic traffic = backend_ ? backend_->traffic() : backend::Traffic();
   return {{"received_bytes", traffic.received_bytes}, {"requests", traffic.requests}};
 }
 
@@ -209,6 +228,11 @@ store::Provenance Session::provenance() const {
           .ref = as_label(mask_secrets(checkout.ref)),
           .job = as_label(job_.name),
           .job_id = as_label(job_.id)};
+}
+
+std::string describe_scopes(const std::vector<std::string>& scopes) {
+  if (scopes.empty()) return "no scope";
+  return printable(fmt::format("the scope{} {}", scopes.size() > 1 ? "s" : "", join_some(scopes)));
 }
 
 Json describe_version(const store::Root& root) {

@@ -45,12 +45,21 @@ public:
   // Where logs and scratch files go: the default store, unless TONNAGE_STATE_DIR names another place.
   [[nodiscard]] os::Path state_directory() const;
 
-  // The directories that a push must leave out.
+  // The directories that a push must leave out, and that a pull must not delete.
   std::vector<os::Path> own_directories();
 
   // The --store flag wins over the environment, and that over the config file.
   std::string store_location();
   store::Store& store();
+
+  // The token is for this store alone, and for no other that a command opens.
+  static backend::Access access();
+
+  // The store's back end. Making it takes no request.
+  const std::shared_ptr<backend::Backend>& backend();
+
+  // Puts `wrapper` between the store and its back end. Call it before the first store().
+  void wrap_backend(std::shared_ptr<backend::Backend> wrapper) { backend_ = std::move(wrapper); }
 
   // For a command that changes versions, and so migrates a store that exists but never creates one.
   const store::Store& store_to_change();
@@ -61,6 +70,10 @@ public:
 
   // The run that a read is confined to: the named one or the CI's, unless that is "latest".
   [[nodiscard]] std::optional<std::string> known_run() const;
+
+  // The same for a read of a version. No CI job can have written to a web server, so there only a named run
+  // counts.
+  std::optional<std::string> run_to_read() { return store().is_published() ? named_run() : known_run(); }
 
   // The same, but never the CI's.
   [[nodiscard]] std::optional<std::string> named_run() const;
@@ -81,8 +94,13 @@ private:
   ci::Job job_;
   bool project_loaded_ = false;
   std::optional<matrix::Project> project_;
+  std::string location_;
+  std::shared_ptr<backend::Backend> backend_;
   std::optional<store::Store> store_;
 };
+
+// Returns text such as "the scopes pr-7, main".
+std::string describe_scopes(const std::vector<std::string>& scopes);
 
 // Which version was read, as fields of the JSON output.
 Json describe_version(const store::Root& root);

@@ -3,10 +3,11 @@
 #include "base/text.hpp"
 #include "ci/console.hpp"
 #include "cli/command.hpp"
-#include "cli/references.hpp"
+#include "cli/named_versions.hpp"
 #include "ledger/lookup.hpp"
 #include "store/local/credential_check.hpp"
-#include "store/protocol/tags.hpp"
+#include "store/protocol/versions.hpp"
+#include "store/upkeep/copy.hpp"
 
 namespace tonnage::cli {
 namespace {
@@ -37,18 +38,43 @@ public:
         store::find_by_tag(store, tag, {std::string(store::main_scope)}).has_run())
       throw Error(ErrorKind::failed, "main has a tag {} for {}, and readers would take that one", quote(tag_),
                   quote(header.name));
-    store::set_tag(store, tag, variants, force_);
+    const std::string& origin = variants.front().address.scope;
+    std::uint64_t copied_bytes = 0;
+    if (store.scope() == store::main_scope && origin != store::main_scope) {
+      copied_bytes = promote(store, variants, tag);
+    } else {
+      store::require_own_scope(store, variants.front().address);
+      store::set_tag(store, tag, variants, force_);
+    }
     const std::string readers =
         store.scope() == store::local_scope ? tag.user.author : "the scope " + store.scope();
     ci::console().say(printable(
         fmt::format("{}@{} is now the version of run {}{}", header.name, tag_, header.provenance.run,
                     store.scope() == store::main_scope ? "" : ", for " + readers + " alone")));
-    return {
-        .json = {
-            {"name", header.name}, {"tag", tag_}, {"run", header.provenance.run}, {"scope", store.scope()}}};
+    return {.json = {{"name", header.name},
+                     {"tag", tag_},
+                     {"run", header.provenance.run},
+                     {"scope", store.scope()},
+                     {"digest", header.digest},
+                     {"new_bytes", copied_bytes},
+                     {"sent_bytes", store.backend().traffic().sent_bytes}}};
   }
 
 private:
+  [[nodiscard]] std::uint64_t promote(const store::Store& store, const store::RunVersions& variants,
+                                      const store::Tag& tag) const {
+    std::uint64_t total = 0;
+    for (const store::CopiedVersion& copy :
+         store::promote(store, variants, tag, force_, ci::console().track("copying " + tag.name))) {
+      ci::console().say(
+          printable(fmt::format("copied {} with the digest {} from the scope {} to {}: {} was new", tag.name,
+                                abbreviate(copy.version.header.digest), variants.front().address.scope,
+                                store.scope(), format_size(copy.new_bytes))));
+      total += copy.new_bytes;
+    }
+    return total;
+  }
+
   std::string name_;
   std::string tag_;
   bool force_ = false;

@@ -3,8 +3,8 @@
 #include "base/text.hpp"
 #include "ci/console.hpp"
 #include "cli/command.hpp"
+#include "cli/named_versions.hpp"
 #include "ledger/lookup.hpp"
-#include "os/directory.hpp"
 #include "report/table.hpp"
 
 namespace tonnage::cli {
@@ -14,24 +14,29 @@ class Verify final : public Command {
 public:
   explicit Verify(CLI::App& app)
       : Command(app, "verify", "Check that every stored version could be pulled", "tonnage verify --full") {
-    option("GLOB", glob_, "", "Only the artifacts whose names match");
+    option("GLOB", glob_, "", "Only the artifacts whose names match; GLOB@REF means one version of each");
     flag("--full", full_, "Read every byte, and not only the structure");
   }
 
   Reply run(Session& session) override {
     const store::Store& store = session.store();
-    store::Listing listing = store::list_all_versions(store);
+    const store::Listing listing =
+        list_matching_versions(session, glob_, [&] { return store::list_all_versions(store); });
     if (!store.exists() && listing.artifacts.empty() && listing.damage.empty())
       throw ledger::no_such_store(store);
-    std::erase_if(listing.artifacts,
-                  [&](const auto& artifact) { return !os::glob_matches(glob_, artifact.header.name); });
     if (listing.artifacts.empty() && glob_ != "*")
       throw Error(ErrorKind::not_found, "no artifact matches {}", quote(glob_));
 
+    const std::string scope_of_reference =
+        listing.artifacts.empty() ? store.scope() : listing.artifacts.front().address.scope;
+    const std::vector<std::string> scopes = contains(store.readable_scopes(), scope_of_reference)
+                                                ? store.readable_scopes()
+                                                : std::vector{scope_of_reference};
     const ProgressHandler on_progress = ci::console().track("verifying");
     const store::Verified verified = store::verify(
         store, listing.artifacts, full_ ? store::Depth::full : store::Depth::quick, on_progress);
     Reply reply{.json = {{"versions", verified.versions},
+                         {"scopes", scopes},
                          {"damaged", Json::array()},
                          {"unsupported", Json::array()},
                          {"unreadable_roots", listing.damage}}};
@@ -43,9 +48,9 @@ public:
     for (const std::string& problem : listing.damage) table.add_row({"a root", "", "", problem});
     const std::size_t damaged = verified.damaged.size() + listing.damage.size();
     reply.text = fmt::format(
-        "{}checked {} of {}: {} damaged\n", table.text(), full_ ? "every byte" : "the structure",
+        "{}checked {} of {} in {}: {} damaged\n", table.text(), full_ ? "every byte" : "the structure",
         count_of(verified.versions - verified.unsupported.size() + listing.damage.size(), "version"),
-        damaged);
+        describe_scopes(scopes), damaged);
     for (const auto& [artifact, problem] : verified.unsupported) {
       ci::console().report_error(problem, "upgrade tonnage to check it");
       reply.json["unsupported"].emplace_back(artifact)["problem"] = problem;

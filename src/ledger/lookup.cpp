@@ -66,6 +66,12 @@ store::FoundVersion require_any_variant(const Store& store, const std::string& n
   }
 
   const std::optional<std::string>& run = wanted.run;
+  if (store.is_published()) {
+    throw Error(ErrorKind::not_found, "no artifact {} in {}{}", quote(name),
+                run ? fmt::format("run {} of ", *run) : "", store.location())
+        .with_hint("{}", run ? "`--run latest` takes the newest from any run"
+                             : "a web server lists no names, so check the spelling");
+  }
   const auto explaining_run =
       run ? run : store::if_readable([&] { return latest_run_of({&store}, wanted.reader.author); });
   RunLog log;

@@ -30,6 +30,11 @@ std::uint64_t read_highest_order(const Store& store, const std::string& scope) {
   return std::max(of_versions, of_cells);
 }
 
+void mark_order(const Store& store, std::uint64_t order) {
+  store.backend().put(keys::of(Kind::run_order, store.scope(), {keys::descending(order)}), {},
+                      backend::Durability::optional);
+}
+
 std::optional<RunStart> newest_in_scope(const Store& store, const std::string& scope) {
   std::vector<std::string> damage;
   const auto runs = read_documents<RunStart>(store, keys::of(Kind::timeline, scope), 1, &damage);
@@ -116,8 +121,7 @@ bool join_run(const Store& store, Provenance& provenance) {
                      }});
   const auto mark = [&](std::uint64_t order) {
     if (order <= highest) return;
-    store.backend().put(keys::of(Kind::run_order, scope, {keys::descending(order)}), {},
-                        backend::Durability::optional);
+    mark_order(store, order);
     highest = order;
   };
   bool began_it = false;
@@ -139,6 +143,14 @@ bool join_run(const Store& store, Provenance& provenance) {
   provenance.run_order = start->order();
   provenance.after_main = start->after_main;
   return began_it;
+}
+
+void adopt_run(const Store& store, const Provenance& provenance) {
+  if (provenance.order() > read_highest_order(store, store.scope())) mark_order(store, provenance.order());
+  store::if_readable([&] {
+    return create_or_read_document(store, keys::of(Kind::run_start, store.scope(), {provenance.run}),
+                                   start_of(provenance));
+  });
 }
 
 void announce_run(const Store& store, const Provenance& provenance, const std::string& author) {

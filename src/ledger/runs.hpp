@@ -29,6 +29,9 @@ RunStart start_of(const Provenance& provenance);
 // was that writer.
 bool join_run(const Store& store, Provenance& provenance);
 
+// Gives the store a run that began in another, so that its own later runs are newer, and a re-run is not.
+void adopt_run(const Store& store, const Provenance& provenance);
+
 // Puts a joined run on the timeline, where `summary` looks for the latest run that has cells.
 void announce_run(const Store& store, const Provenance& provenance, const std::string& author);
 

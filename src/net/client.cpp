@@ -229,7 +229,9 @@ private:
     const std::uint64_t size = std::max<std::uint64_t>(
         parse_unsigned(response_.header("content-length")).value_or(0), response_.body.size() + bytes.size());
     if (size > max_collected_size) {
-      throw Error(ErrorKind::damaged, "{} is far larger than tonnage writes it", quote(request_.url));
+      // A query may hold a signature.
+      throw Error(ErrorKind::damaged, "{} is far larger than tonnage writes it",
+                  quote(split(request_.url, '?').front()));
     }
     response_.body.reserve(size);
     response_.body.append(text_of(bytes));
@@ -302,6 +304,28 @@ Url Url::parse(const std::string& text) {
   }
   while (url.path.ends_with('/')) url.path.pop_back();
   return url;
+}
+
+std::optional<std::string> resolve_redirect(const std::string& url, const std::string& location) {
+  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parsed(curl_url(), curl_url_cleanup);
+  char* whole = nullptr;
+  if (location.empty() || curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) != CURLUE_OK ||
+      curl_url_set(parsed.get(), CURLUPART_URL, location.c_str(), 0) != CURLUE_OK ||
+      curl_url_get(parsed.get(), CURLUPART_URL, &whole, 0) != CURLUE_OK)
+    return std::nullopt;
+  return std::unique_ptr<char, decltype(&curl_free)>(whole, curl_free).get();
+}
+
+Seconds read_stall_timeout() {
+  const auto text = os::env("TONNAGE_STALL_TIMEOUT");
+  if (!text) return HttpRequest().stall_timeout;
+  try {
+    const Seconds timeout = parse_duration(*text);
+    if (timeout == Seconds(0)) throw Error(ErrorKind::usage, "{} leaves no time for a reply", quote(*text));
+    return timeout;
+  } catch (const Error& error) {
+    throw error.within("TONNAGE_STALL_TIMEOUT");
+  }
 }
 
 bool Url::has_numeric_host() const {

@@ -17,6 +17,9 @@ namespace tonnage::net {
 
 inline constexpr std::uint64_t max_collected_size = 256 * mib;
 
+inline constexpr int partial_content = 206;
+inline constexpr int range_not_satisfiable = 416;
+
 // The address of an HTTP service.
 struct Url {
   std::string scheme;  // "http" or "https"
@@ -33,6 +36,10 @@ struct Url {
   [[nodiscard]] std::string text() const { return origin() + path; }
   [[nodiscard]] bool has_numeric_host() const;
 };
+
+// Returns the whole URL, query included, that a Location header names in the reply to `url`. Returns nothing
+// if the header is not a URL.
+std::optional<std::string> resolve_redirect(const std::string& url, const std::string& location);
 
 // Header names are in lower case.
 using Headers = std::map<std::string, std::string>;
@@ -67,6 +74,10 @@ struct HttpResponse {
 
 // Takes the body of a 2xx reply piece by piece, once the status and headers are known.
 using BodySink = std::function<void(const HttpResponse&, Bytes)>;
+
+// How long a request may go without moving a byte: TONNAGE_STALL_TIMEOUT, or else 20 s. Throws
+// ErrorKind::usage.
+Seconds read_stall_timeout();
 
 struct HttpRequest {
   std::string method = "GET";

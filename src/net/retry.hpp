@@ -12,6 +12,9 @@ enum class Retryability {
   permanent,
 };
 
+// When a fifth of all attempts fail, one request in 250 million runs out of twelve.
+inline constexpr std::uint64_t usual_max_attempts = 12;
+
 // Counts the attempts at one request, and pauses between them.
 class Retry {
 public:

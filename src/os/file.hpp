@@ -65,6 +65,9 @@ public:
   void write_at(std::uint64_t offset, Bytes bytes) const;
   // New space reads as zeros and takes no room on disk.
   void resize(std::uint64_t size) const;
+  // Makes this file a copy of `source` that shares its blocks until either is changed: a reflink. Returns
+  // false, and changes nothing, where the file system cannot.
+  [[nodiscard]] bool try_clone(const File& source) const;
   // NFS reports a full disk or quota only when a file is closed, and a destructor cannot pass that on. So
   // every writer calls this before it trusts what it wrote. The file stays open, and keeps its locks.
   void flush() const;
@@ -73,7 +76,8 @@ public:
   // Waits for the exclusive lock of `slot`, and holds it until the file closes or the process dies. The file
   // must be open for writing. On NFS and SMB the lock excludes other machines too.
   void lock(std::uint32_t slot = 0) const;
-  [[nodiscard]] bool try_lock() const;
+  // Returns false if another holds the lock.
+  [[nodiscard]] bool try_lock(std::uint32_t slot = 0) const;
   // This lock works on a directory too, but excludes only the processes of this machine.
   [[nodiscard]] bool try_lock_locally() const;
   [[nodiscard]] FileInfo info() const;
@@ -88,6 +92,10 @@ private:
 
 // Does File::flush for any descriptor. Returns false, with the cause in errno, if a write has failed.
 [[nodiscard]] bool flush_descriptor(int descriptor);
+
+// Readers see the old contents or the new. It creates the directory if need be, and does not wait for the
+// disk.
+void replace_file(const Path& path, std::string_view contents);
 
 // Returns nothing when the file does not exist.
 std::optional<std::string> read_file(const Path& path, std::uint64_t limit = 64 * mib);

@@ -16,6 +16,9 @@ std::uint64_t memory_limit();
 // Returns a name such as "linux-x86_64".
 std::string platform();
 
+// Returns text that changes each time the machine starts, or "" if the system does not tell.
+std::string boot_id();
+
 // Returns a name such as "ada@laptop".
 std::string user_at_host();
 

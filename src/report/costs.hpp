@@ -30,6 +30,10 @@ struct Prices {
 
   // Takes NAME=AMOUNT, and refuses anything else with ErrorKind::usage.
   void set(std::string_view assignment);
+
+  [[nodiscard]] double monthly_cost(std::uint64_t bytes) const {
+    return static_cast<double>(bytes) / gib * by_name.at("storage");
+  }
 };
 
 struct Charge {

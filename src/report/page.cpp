@@ -214,6 +214,7 @@ Json page_data(const Summary& summary, const StoreContext& context, const Usage&
                {"charges", charges_for(usage, prices)},
                {"currency", prices.currency},
                {"problems", context.problems},
+               {"scopes", context.scopes},
                {"groups", groups_data(summary, groups)},
                {"earlierRuns", earlier_runs.json()}};
   Json& changed = data["changed"] = Json::array();

@@ -68,6 +68,7 @@ StoreContext read_store_context(const Summary& summary, const std::vector<const 
     }
   };
   for (const store::Store* store : stores) {
+    for (const std::string& scope : store->readable_scopes()) context.scopes.insert(scope);
     if (store->exists()) or_note("some history", [&] { read_histories(summary, *store, context); });
   }
   or_note("the store's size", [&] {

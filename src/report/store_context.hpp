@@ -1,6 +1,8 @@
 // What the stores know beyond a run's own records. A report is still worth having without any of it.
 #pragma once
 
+#include <set>
+
 #include "ledger/history.hpp"
 #include "report/summary.hpp"
 
@@ -11,6 +13,7 @@ struct StoreContext {
 
   std::vector<ledger::Series> histories;      // for each cell: main's exports before it
   std::optional<std::uint64_t> stored_bytes;  // the packs of every scope that the reader can see
+  std::set<std::string> scopes;               // which those are
   std::vector<std::string> problems;          // why something is absent
 };
 

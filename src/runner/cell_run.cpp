@@ -221,7 +221,8 @@ bool CellRun::use_cache() {
       store::RootHeader header = header_for(judged);
       header.cutter = hit->root.header.cutter;
       const std::uint64_t last_write = store::find_last_write(store_, cell_.name, header.provenance);
-      const auto committed = store::commit(store_, header, hit->root.tree, last_write).root;
+      const auto committed =
+          store::commit(store_, header, hit->root.tree, store::write_after(last_write)).root;
       if (!committed) throw Error(ErrorKind::not_found, "its cached outputs are no longer stored");
       ledger::cache_export(store_, inputs_->key, *committed, *hit);
       judged.stored = true;

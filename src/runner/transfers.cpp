@@ -59,6 +59,9 @@ store::Pulled pull_and_report(ci::Observer& observer, const store::Store& store,
                            count_of(pulled.files, "file"), format_size(pulled.bytes),
                            format_duration(clock.elapsed()), format_size(pulled.reused_bytes),
                            format_size(received), describe_saving(pulled.bytes, received)));
+  if (!pulled.deleted.empty())
+    observer.say(
+        fmt::format("deleted {} from {}", printable(join_some(pulled.deleted)), quote(directory.native())));
   mention_others(observer, directory, pulled.others);
   return pulled;
 }

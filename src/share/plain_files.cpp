@@ -109,7 +109,7 @@ std::unique_ptr<Destination> open_plain_files(const std::string& target, const s
 
 std::unique_ptr<backend::Backend> open_place(const std::string& location) {
   try {
-    return backend::open(location);
+    return backend::open_for_writing(location);
   } catch (const Error& error) {
     throw error.within("cannot write to " + quote(location));
   }

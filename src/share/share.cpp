@@ -37,7 +37,7 @@ void flatten(store::Tree& tree) {
     if (first.digest == entry.digest && first.mode == entry.mode) continue;
     throw Error(ErrorKind::usage, "{} and {} would both be {} in a flat zip", quote(first.path),
                 quote(entry.path), quote(name))
-        .with_hint("choose between them with --only, or share plain files");
+        .with_hint("pass --keep-paths, or choose between them with --only");
   }
   tree.entries.clear();
   for (auto& [name, entry] : by_name) tree.entries.emplace_back(std::move(entry)).path = name;
@@ -115,11 +115,11 @@ Json copy_files(const store::ChunkReader& chunks, Destination& destination,
 }
 
 void keep_models_whole(const store::Store& store, const store::Root& root, const ShareOptions& options) {
-  if (options.only.empty() && !options.zip) return;
+  if (options.only.empty() && !options.is_flat()) return;
   for (const inspect::DataFileUse& use : inspect::require_data_files(store, root, options.only)) {
-    if (!options.zip || !os::Path(use.location).lexically_normal().has_parent_path()) continue;
+    if (!options.is_flat() || !os::Path(use.location).lexically_normal().has_parent_path()) continue;
     throw Error(ErrorKind::usage, "{}, and a flat zip has no directories", use.describe())
-        .with_hint("share plain files");
+        .with_hint("pass --keep-paths");
   }
 }
 
@@ -169,7 +169,7 @@ ShareLayout lay_out(const store::Root& root, const ShareOptions& options) {
     if (is_link(entry)) layout.left_out.push_back(entry.path);
   }
   std::erase_if(layout.tree.entries, is_link);
-  if (options.zip) flatten(layout.tree);
+  if (options.is_flat()) flatten(layout.tree);
   check_shared_names(layout.tree, options.manifest_name);
   return layout;
 }

@@ -11,12 +11,15 @@ namespace tonnage::share {
 
 struct ShareOptions {
   bool zip = false;
+  bool keep_paths = false;        // in a zip too
   std::vector<std::string> only;  // patterns; each must match
   std::string manifest_name = "manifest.json";
+
+  [[nodiscard]] bool is_flat() const { return zip && !keep_paths; }
 };
 
 struct ShareLayout {
-  store::Tree tree;                   // without symlinks; for a zip, without directories too
+  store::Tree tree;                   // without symlinks; for a flat zip, without directories too
   std::vector<std::string> left_out;  // symlinks to a directory or to nothing
 };
 

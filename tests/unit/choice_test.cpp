@@ -32,8 +32,8 @@ std::vector<store::StoredVersion> versions_of(const std::vector<Stored>& stored)
                                        .job_id = one.job_id,
                                        .run_order = static_cast<std::uint64_t>(one.run),
                                        .after_main = static_cast<std::uint64_t>(one.after_main)};
-    const std::uint64_t last_write = (std::uint64_t{1} << 60) + versions.size();
-    versions.push_back({{one.scope, "m", store::make_root_id(provenance, last_write)},
+    const std::uint64_t written = (std::uint64_t{1} << 60) + versions.size();
+    versions.push_back({{one.scope, "m", store::make_root_id(provenance, written)},
                         {.name = one.label,
                          .provenance = provenance,
                          .writer = {one.author, one.runner, one.platform},

@@ -18,7 +18,7 @@ store::RootList head_of(const Bucket& bucket) {
 }
 
 std::string run_with_digest(const Client& client, const std::string& digits) {
-  const auto version = store::find_by_digest(client.open(), "a", digits).version;
+  const auto version = store::find_by_digest(client.open(), "a", digits, {"main"}).version;
   return version ? version->header.provenance.run : "none";
 }
 

@@ -1,38 +1,17 @@
 #include "backend/s3/reading.hpp"
 
-#include <limits>
 #include <set>
 
 #include <pugixml.hpp>
 
+#include "backend/range_reader.hpp"
 #include "base/text.hpp"
 
 namespace tonnage::backend::s3 {
 namespace {
 
-constexpr int partial_content = 206;
-constexpr int range_not_satisfiable = 416;
-
-// An attempt that delivers this many bytes resets the count of failures.
-constexpr std::uint64_t progress_to_reset_retries = 1 * mib;
-
 bool absent_or_past_end(const ErrorReply& error_reply) {
-  return error_reply.key_is_absent() || error_reply.status == range_not_satisfiable;
-}
-
-// Says which bytes of the object a reply holds.
-struct Extent {
-  std::uint64_t first = 0;
-  std::optional<std::uint64_t> object_size;
-};
-
-// Parses "Content-Range: bytes FIRST-LAST/SIZE". A server may also ignore the range, and send everything.
-std::optional<Extent> extent_of(const net::HttpResponse& response) {
-  if (response.status != partial_content) return Extent{0, parse_unsigned(response.header("content-length"))};
-  const std::string range = response.header("content-range");
-  const auto first = parse_unsigned(split(split(range, ' ').back(), '-').front());
-  if (!first) return std::nullopt;
-  return Extent{*first, parse_unsigned(split(range, '/').back())};
+  return error_reply.key_is_absent() || error_reply.status == net::range_not_satisfiable;
 }
 
 // Parses 'x-amz-expiration: expiry-date="Fri, 21 Dec 2012 00:00:00 GMT", rule-id="..."'.
@@ -43,69 +22,6 @@ std::optional<Timestamp> expiry_of(const net::HttpResponse& response) {
       std::ranges::find_if(parts, [](std::string_view part) { return part.ends_with("expiry-date="); });
   return parts.end() - label > 1 ? parse_http_time(std::string(label[1])) : std::nullopt;
 }
-
-class RangeReader {
-public:
-  RangeReader(Bucket& bucket, const std::string& key, Range range, const Backend::Sink& sink)
-      : call_(bucket,
-              {.key = key, .sink = std::bind_front(&RangeReader::take, this), .expects = absent_or_past_end}),
-        sink_(sink),
-        next_(std::min(range.offset, max_offset)),
-        end_(next_ + std::min(range.size, max_offset - next_)) {}
-
-  bool read() {
-    while (next_ < end_) {
-      call_.request().headers["range"] = fmt::format("bytes={}-{}", next_, end_ - 1);
-      position_.reset();
-      retries_reset_at_ = next_;
-      const auto response = call_.attempt();
-      if (!response) continue;
-      if (!response->ok()) return response->status == range_not_satisfiable;
-      if (!position_) begin_reply(*response);
-      // The server ignored the range and gave no size, so it has sent the whole object.
-      if (response->status != partial_content && !response->headers.contains("content-length")) break;
-      if (next_ < end_) call_.reject("the reply did not hold the bytes that were asked for");
-    }
-    return true;
-  }
-
-private:
-  // Servers parse offsets as signed numbers.
-  static constexpr std::uint64_t max_offset = std::numeric_limits<std::int64_t>::max();
-
-  void begin_reply(const net::HttpResponse& response) {
-    const std::string version = response.header("etag");
-    if (version_ && version != *version_) {
-      throw call_.failure(ErrorKind::failed, "it was replaced while it was being read");
-    }
-    const auto extent = extent_of(response);
-    position_ = extent ? extent->first : max_offset;
-    if (extent && extent->object_size) end_ = std::min(end_, *extent->object_size);
-  }
-
-  // Passes the sink the part of `piece` that it needs next, if there is one.
-  void take(const net::HttpResponse& response, Bytes piece) {
-    if (!position_) begin_reply(response);
-    const std::uint64_t first = std::exchange(*position_, *position_ + piece.size());
-    const std::uint64_t stop = std::min(*position_, end_);
-    if (first > next_ || stop <= next_) return;
-    if (!version_) version_ = response.header("etag");
-    sink_(piece.subspan(next_ - first, stop - next_));
-    next_ = stop;
-    if (next_ - retries_reset_at_ >= progress_to_reset_retries) {
-      call_.reset_retries();
-      retries_reset_at_ = next_;
-    }
-  }
-
-  Call call_;
-  const Backend::Sink& sink_;
-  std::uint64_t next_;  // the first byte that the sink has not had
-  std::uint64_t end_;
-  std::uint64_t retries_reset_at_ = 0;
-  std::optional<std::uint64_t> position_;  // the offset in the object of the reply's next byte
-  std::optional<std::string> version_;     // the ETag of the bytes that the sink has had
-};
 
 constexpr std::size_t largest_page = 1000;
 
@@ -169,7 +85,7 @@ std::optional<ObjectHead> head_object(Bucket& bucket, const std::string& key) {
   Call call(bucket, {.key = key, .headers = {{"range", "bytes=0-0"}}, .expects = absent_or_past_end});
   call.request().sink = [](const net::HttpResponse&, Bytes) {};
   response = call.send();
-  if (response.status == range_not_satisfiable) {
+  if (response.status == net::range_not_satisfiable) {
     call.request().headers.clear();
     response = call.send();
   }
@@ -187,7 +103,8 @@ std::optional<Object> get_object(Bucket& bucket, const std::string& key) {
 bool read_range(Bucket& bucket, const std::string& key, Range range, const Backend::Sink& sink) {
   // HTTP cannot spell an empty range.
   if (range.size == 0) return head_object(bucket, key).has_value();
-  return RangeReader(bucket, key, range, sink).read();
+  Call call(bucket, {.key = key, .expects = absent_or_past_end});
+  return RangeReader(call, range, sink).read();
 }
 
 std::optional<Page> parse_page(const std::string& body, const std::string& prefix) {

@@ -20,8 +20,9 @@ bool is_bucket_name(std::string_view name) {
 
 class S3Backend final : public Backend {
 public:
-  explicit S3Backend(Location location)
-      : bucket_(std::move(location.bucket), Settings::load()), prefix_(std::move(location.prefix)) {}
+  S3Backend(Location location, const std::string& own_profile)
+      : bucket_(std::move(location.bucket), Settings::load(own_profile)),
+        prefix_(std::move(location.prefix)) {}
 
   std::optional<ObjectInfo> stat(const Key& key) override {
     const auto head = head_object(bucket_, prefix_ + key);
@@ -101,8 +102,8 @@ Location Location::parse(std::string_view text) {
   return location;
 }
 
-std::unique_ptr<Backend> open_bucket(const std::string& location) {
-  return std::make_unique<S3Backend>(Location::parse(location));
+std::unique_ptr<Backend> open_bucket(const std::string& location, const std::string& own_profile) {
+  return std::make_unique<S3Backend>(Location::parse(location), own_profile);
 }
 
 }  // namespace tonnage::backend::s3

@@ -16,7 +16,8 @@ struct Location {
   bool operator==(const Location&) const = default;
 };
 
-// Opens the store at s3://BUCKET/PREFIX. The endpoint and the credentials come from the usual AWS settings.
-std::unique_ptr<Backend> open_bucket(const std::string& location);
+// Opens the store at s3://BUCKET/PREFIX. The endpoint and the credentials come from the usual AWS settings,
+// or else from `own_profile` alone.
+std::unique_ptr<Backend> open_bucket(const std::string& location, const std::string& own_profile);
 
 }  // namespace tonnage::backend::s3

@@ -63,24 +63,6 @@ Sections read_sections(const os::Path& path) {
   return sections;
 }
 
-// Sets `into` from the first of `names` that has a value. An upper-case name is an environment variable, and
-// a lower-case one is a setting of the profile.
-template <typename Value, typename Parse>
-void read_setting(Value& into, const Profile& profile, std::initializer_list<std::string> names,
-                  const Parse& parse) {
-  for (const std::string& name : names) {
-    const bool in_profile = name == to_lower(name);
-    const auto text = in_profile ? profile.get(name) : os::env(name);
-    if (!text) continue;
-    try {
-      into = parse(*text);
-      return;
-    } catch (const Error& error) {
-      throw error.within(in_profile ? fmt::format("{} in the profile {}", name, quote(profile.name)) : name);
-    }
-  }
-}
-
 std::string parse_region(const std::string& text) {
   if (!is_region_name(text)) throw Error(ErrorKind::usage, "{} is not a region", quote(text));
   return text;
@@ -103,12 +85,6 @@ std::uint64_t parse_attempts(const std::string& text) {
   const std::uint64_t count = parse_unsigned(text).value_or(0);
   if (count == 0) throw Error(ErrorKind::usage, "{} is not a whole number above zero", quote(text));
   return count;
-}
-
-Seconds parse_stall_timeout(const std::string& text) {
-  const Seconds timeout = parse_duration(text);
-  if (timeout == Seconds(0)) throw Error(ErrorKind::usage, "{} leaves no time for a reply", quote(text));
-  return timeout;
 }
 
 // A name with a dot would not match the certificate's wildcard, and other characters are illegal in a host.
@@ -145,25 +121,45 @@ std::optional<Profile> load_profile(const std::string& name) {
   return profile;
 }
 
+Profile require_profile(const std::string& name) {
+  if (auto profile = load_profile(name)) return std::move(*profile);
+  throw Error(ErrorKind::usage, "there is no profile {} in {}", quote(name), profile_files());
+}
+
 std::string profile_files() {
   return fmt::format("{} or {}", quote(credentials_file().native()), quote(config_file().native()));
 }
 
-Settings Settings::load() {
-  const Profile profile = load_profile(selected_profile_name()).value_or(Profile());
-  Settings settings;
-  read_setting(settings.region, profile, {"AWS_REGION", "AWS_DEFAULT_REGION", "region"}, parse_region);
-  read_setting(settings.s3_endpoint, profile,
+Settings Settings::load(const std::string& own_profile) {
+  const Profile profile = own_profile.empty() ? load_profile(selected_profile_name()).value_or(Profile())
+                                              : require_profile(own_profile);
+  Settings settings{own_profile};
+  // An upper-case name is an environment variable, and a lower-case one is a setting of the profile.
+  const auto read_setting = [&](auto& into, std::initializer_list<std::string> names, const auto& parse) {
+    for (const std::string& name : names) {
+      const bool in_profile = name == to_lower(name);
+      const auto text = in_profile ? profile.get(name) : os::env(name);
+      if (!text || (!in_profile && !own_profile.empty())) continue;
+      try {
+        into = parse(*text);
+        return;
+      } catch (const Error& error) {
+        throw error.within(in_profile ? fmt::format("{} in the profile {}", name, quote(profile.name))
+                                      : name);
+      }
+    }
+  };
+  read_setting(settings.region, {"AWS_REGION", "AWS_DEFAULT_REGION", "region"}, parse_region);
+  read_setting(settings.s3_endpoint,
                {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "s3.endpoint_url", "endpoint_url"},
                net::Url::parse);
-  read_setting(settings.sts_endpoint, profile,
+  read_setting(settings.sts_endpoint,
                {"AWS_ENDPOINT_URL_STS", "AWS_ENDPOINT_URL", "sts.endpoint_url", "endpoint_url"},
                net::Url::parse);
-  read_setting(settings.addressing, profile, {"TONNAGE_S3_ADDRESSING", "s3.addressing_style"},
-               parse_addressing);
-  read_setting(settings.ca_bundle, profile, {"AWS_CA_BUNDLE", "ca_bundle"}, parse_ca_bundle);
-  read_setting(settings.max_attempts, profile, {"AWS_MAX_ATTEMPTS", "max_attempts"}, parse_attempts);
-  read_setting(settings.stall_timeout, profile, {"TONNAGE_STALL_TIMEOUT"}, parse_stall_timeout);
+  read_setting(settings.addressing, {"TONNAGE_S3_ADDRESSING", "s3.addressing_style"}, parse_addressing);
+  read_setting(settings.ca_bundle, {"AWS_CA_BUNDLE", "ca_bundle"}, parse_ca_bundle);
+  read_setting(settings.max_attempts, {"AWS_MAX_ATTEMPTS", "max_attempts"}, parse_attempts);
+  settings.stall_timeout = net::read_stall_timeout();
   return settings;
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/units.hpp"
-#include "net/client.hpp"
+#include "net/retry.hpp"
 
 namespace tonnage::backend::s3 {
 
@@ -25,23 +25,27 @@ std::string selected_profile_name();
 // precedence. Returns nothing when neither file has the profile.
 std::optional<Profile> load_profile(const std::string& name);
 
+// The same, but throws ErrorKind::usage for a profile that does not exist.
+Profile require_profile(const std::string& name);
+
 // Names the files that load_profile reads, for messages.
 std::string profile_files();
 
 enum class Addressing { automatic, path, virtual_host };
 
 struct Settings {
+  // If this is set, the endpoint and the credentials are that profile's, whatever the environment says.
+  std::string own_profile;
   std::string region = "us-east-1";
   std::optional<net::Url> s3_endpoint;  // empty for AWS itself
   std::optional<net::Url> sts_endpoint;
   Addressing addressing = Addressing::automatic;
   std::optional<std::string> ca_bundle;
-  // When a fifth of all attempts fail, one request in 250 million runs out of twelve.
-  std::uint64_t max_attempts = 12;
+  std::uint64_t max_attempts = net::usual_max_attempts;
   Seconds stall_timeout{20};
 
   // Refuses a value that makes no sense with ErrorKind::usage.
-  static Settings load();
+  static Settings load(const std::string& own_profile = "");
 
   // Returns the URL to which a slash and a key are appended.
   [[nodiscard]] net::Url bucket_url(const std::string& bucket, const std::string& bucket_region) const;

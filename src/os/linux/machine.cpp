@@ -53,6 +53,10 @@ std::string platform() {
   return fmt::format("{}-{}", to_lower(names.sysname), names.machine);
 }
 
+std::string boot_id() {
+  return std::string(trim(read_kernel_file("/proc/sys/kernel/random/boot_id")));
+}
+
 std::string user_at_host() {
   utsname names{};
   ::uname(&names);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/text.hpp"
+#include "os/directory.hpp"
 
 namespace tonnage::os {
 namespace {
@@ -153,8 +154,10 @@ void File::lock(std::uint32_t slot) const {
   if (lock_slot(descriptor_, F_OFD_SETLKW, slot) != 0) throw system_error("lock", path_);
 }
 
-bool File::try_lock() const {
-  return lock_slot(descriptor_, F_OFD_SETLK, 0) == 0;
+bool File::try_lock(std::uint32_t slot) const {
+  if (lock_slot(descriptor_, F_OFD_SETLK, slot) == 0) return true;
+  if (errno == EAGAIN || errno == EACCES) return false;
+  throw system_error("lock", path_);
 }
 
 bool File::try_lock_locally() const {
@@ -171,6 +174,20 @@ FileInfo File::info() const {
 bool flush_descriptor(int descriptor) {
   const int copy = ::fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
   return copy >= 0 && ::close(copy) == 0;
+}
+
+void replace_file(const Path& path, std::string_view contents) {
+  make_directories(path.parent_path());
+  const Path partial = path.parent_path() / (".partial-" + random_hex(8));
+  try {
+    const File file = File::create(partial);
+    file.write_at(0, bytes_of(contents));
+    file.flush();
+    os::rename(partial, path);
+  } catch (const Error&) {
+    remove_tree(partial);
+    throw;
+  }
 }
 
 std::optional<std::string> read_file(const Path& path, std::uint64_t limit) {

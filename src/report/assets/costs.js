@@ -6,7 +6,7 @@ const CHARGES = {
   reads: ["Reads", formatCount(data.usage.read_requests)],
   sent: ["Sent to the store", formatSize(data.usage.sent_bytes)],
   added_storage: ["Keeping what was sent", formatSize(data.usage.sent_bytes), "monthly"],
-  all_storage: ["Keeping the whole store", formatSize(data.usage.stored_bytes), "monthly"],
+  all_storage: [`Keeping all runs in ${data.scopes.join(" and ")}`, formatSize(data.usage.stored_bytes), "monthly"],
 };
 const isMonthly = (charge) => CHARGES[charge.name][2] === "monthly";
 

@@ -55,7 +55,7 @@ function totals() {
     ),
     total("Sent", formatSize(sent_bytes), bytes > 0 && `${formatShare(sent_bytes / bytes)} of exported`),
     stored_bytes != null &&
-      total("Stored", formatSize(stored_bytes), ["all runs, ", totalOf(storage), " a month"]),
+      total("Stored", formatSize(stored_bytes), [`all runs in ${data.scopes.join(" and ")}, `, totalOf(storage), " a month"]),
     total("Cost", runCost(), `with ${countOf(read_requests + write_requests, "request")}`),
   );
 }

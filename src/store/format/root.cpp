@@ -64,12 +64,24 @@ bool is_root_of_run(std::string_view root_id, std::string_view run) {
 std::uint64_t find_last_write(const Store& store, const std::string& name, const Provenance& provenance) {
   const std::string prefix = keys::of(Kind::root, store.scope(), {name}) + attempt_prefix(provenance);
   const std::vector<Key> newest = list_keys(store, prefix, 1);
-  return newest.empty() ? 0 : keys::parse_descending(newest[0].substr(prefix.size())).value_or(0);
+  return newest.empty() ? 0 : written_part_of(keys::id_of(newest[0]));
 }
 
-std::string make_root_id(const Provenance& provenance, std::uint64_t last_write) {
-  const std::uint64_t written = std::max<std::uint64_t>(now().time_since_epoch().count(), last_write + 1);
-  return fmt::format("{}{}-{}", attempt_prefix(provenance), keys::descending(written), random_hex(4));
+std::uint64_t write_after(std::uint64_t last_write) {
+  return std::max<std::uint64_t>(now().time_since_epoch().count(), last_write + 1);
+}
+
+std::uint64_t written_part_of(std::string_view root_id) {
+  static const std::size_t start = attempt_prefix({}).size();
+  return keys::parse_descending(root_id.substr(std::min(start, root_id.size()))).value_or(0);
+}
+
+std::string make_root_id(const Provenance& provenance, std::uint64_t written) {
+  return root_id_prefix(provenance, written) + random_hex(4);
+}
+
+std::string root_id_prefix(const Provenance& provenance, std::uint64_t written) {
+  return attempt_prefix(provenance) + keys::descending(written) + "-";
 }
 
 std::string encode_root_body(RootHeader& header, const Tree& tree) {

@@ -103,8 +103,14 @@ bool is_root_of_run(std::string_view root_id, std::string_view run);
 // The WRITTEN part of the newest id that this attempt of the run has given `name`, or 0.
 std::uint64_t find_last_write(const Store& store, const std::string& name, const Provenance& provenance);
 
-// A new id each time, which sorts as newer than `last_write` even if this machine's clock is behind.
-std::string make_root_id(const Provenance& provenance, std::uint64_t last_write = 0);
+// The WRITTEN part for a new write, which is after `last_write` even if this machine's clock is behind.
+std::uint64_t write_after(std::uint64_t last_write);
+
+std::uint64_t written_part_of(std::string_view root_id);
+
+// A new id each time. All of them start with root_id_prefix.
+std::string make_root_id(const Provenance& provenance, std::uint64_t written = write_after(0));
+std::string root_id_prefix(const Provenance& provenance, std::uint64_t written);
 
 // Sets the header's totals and digests from the tree, and returns the body that goes with that header.
 std::string encode_root_body(RootHeader& header, const Tree& tree);

@@ -55,6 +55,9 @@ public:
   [[nodiscard]] backend::Backend& backend() const { return *backend_; }
   [[nodiscard]] const std::string& location() const { return location_; }
 
+  // Whether a web server serves the store, so that it can be neither listed nor changed.
+  [[nodiscard]] bool is_published() const { return backend_->capabilities().is_published; }
+
   [[nodiscard]] std::size_t concurrency() const { return backend_->capabilities().concurrency; }
 
   // Calls request(0) to request(count - 1), as many at once as the back end is worth.

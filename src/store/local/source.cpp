@@ -163,6 +163,11 @@ Tree digest_source(const Source& source) {
   return tree;
 }
 
+bool matches_any(const std::vector<std::string>& patterns, const std::string& path) {
+  return std::ranges::any_of(
+      patterns, [&](const std::string& pattern) { return os::glob_matches(as_in_a_tree(pattern), path); });
+}
+
 std::vector<std::string> keep_matching(Tree& tree, const std::vector<std::string>& patterns) {
   if (patterns.empty()) return {};
   std::vector<std::string> unmatched;

@@ -35,6 +35,9 @@ Source list_source(const os::Path& path, const SourceFilter& filter = {});
 // The tree with its files' digests, for when nothing is to be stored.
 Tree digest_source(const Source& source);
 
+// Whether a pattern matches this very path, as in keep_matching.
+bool matches_any(const std::vector<std::string>& patterns, const std::string& path);
+
 // Keeps the entries that match a pattern, their parents, and what they hold or link to. Returns the patterns
 // that matched nothing. In a pattern, * also matches a slash.
 std::vector<std::string> keep_matching(Tree& tree, const std::vector<std::string>& patterns);

@@ -74,6 +74,10 @@ std::vector<os::Scratch> Target::claim_leftovers() const {
   return os::Scratch::claim_abandoned(directory_, staging_prefix);
 }
 
+bool Target::is_staging(std::string_view path) {
+  return os::Scratch::is_named(split(path, '/').front(), staging_prefix);
+}
+
 void Target::keep_for_later() {
   staging_->abandon();
 }

@@ -38,6 +38,9 @@ public:
   // What interrupted pulls left in this directory. It is removed when the result is destroyed.
   [[nodiscard]] std::vector<os::Scratch> claim_leftovers() const;
 
+  // Whether a path in the directory is part of what a pull is staging, or has left.
+  static bool is_staging(std::string_view path);
+
   // Leaves the staged files for the next pull to claim.
   void keep_for_later();
 

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <map>
 
+#include "base/text.hpp"
 #include "store/format/document.hpp"
 #include "store/protocol/heads.hpp"
 
@@ -73,18 +74,31 @@ public:
                  Search search, const RunVisitor& visit) {
     std::set<Key> named;
     bool is_absent = false;
-    const auto list = if_readable([&] {
+    const auto read_list = [&] {
       auto found = list_key ? read_document<RootList>(store_, *list_key) : std::nullopt;
       is_absent = !found;
       return found;
-    });
+    };
+    // On a web server no listing can stand in for a damaged head.
+    const auto list = store_.is_published() ? read_list() : if_readable(read_list);
     for (const std::string& id : list.value_or(RootList()).roots) {
       if (keys::is_id(id) && named.size() < max_roots_in_head)
         named.insert(RootAddress{scope, name, id}.key());
     }
     is_reading_a_list_ = true;
+    // A search that has passed a few runs, such as one for a commit, is likely to pass many more.
+    constexpr int runs_read_singly = 3;
+    int passed_runs = 0;
+    const auto visit_or_read_ahead = [&](const RunVersions& run) {
+      if (!visit(run)) return false;
+      if (++passed_runs == runs_read_singly)
+        read_ahead({named.upper_bound(run.back().address.key()), named.end()});
+      return true;
+    };
     const bool is_done = walk(
-        scope, [&](const KeyVisitor& visit_key) { std::ranges::all_of(named, visit_key); }, visit);
+        scope, [&](const KeyVisitor& visit_key) { std::ranges::all_of(named, visit_key); },
+        visit_or_read_ahead);
+    ahead_.clear();
     is_reading_a_list_ = false;
     const auto list_others = [&](const KeyVisitor& visit_key) {
       store_.backend().list(
@@ -92,9 +106,10 @@ public:
           [&](const auto& object) { return named.contains(object.key) || visit_key(object.key); },
           run_ ? 1000 : named.size() + 8);
     };
-    // Only in main does a missing head prove that a name has no versions.
+    // Only in main does a missing head prove that a name has no versions. A web server has to be believed.
     const bool is_complete =
-        list ? list->floor.empty() : is_absent && scope == main_scope && !store_.is_migrating();
+        list ? list->floor.empty()
+             : is_absent && (scope == main_scope || store_.is_published()) && !store_.is_migrating();
     const bool may_list =
         !list_key || search == Search::thorough || (search == Search::quick && !is_complete);
     if (!is_done && may_list) walk(scope, list_others, visit);
@@ -108,6 +123,9 @@ public:
       found = {choose_version(wanted, scopes, walker)};
       if (found.version) found.root = take_root(found.version->address);
       if (found.version && !found.root) found = {};
+      // The root was read twice, and a server that lies could have given two answers.
+      if (found.root && found.root->header.digest != found.version->header.digest)
+        throw Error(ErrorKind::damaged, "{} now lists other files", found.root->address.key());
       return end_pass(found.has_run());
     });
     // Of an unsupported root only the header was understood.
@@ -140,10 +158,24 @@ public:
   }
 
 private:
+  void read_ahead(const std::vector<Key>& listed) {
+    std::vector<std::optional<RootHeader>> headers(listed.size());
+    store_.in_parallel(listed.size(), [&](std::size_t i) {
+      headers[i] = if_readable([&] { return read_root_header(store_, listed[i]); });
+    });
+    for (std::size_t i = 0; i < listed.size(); ++i) {
+      if (headers[i]) ahead_.emplace(listed[i], *std::move(headers[i]));
+    }
+  }
+
   RunVersions read_roots(const std::string& scope, std::span<const Key> listed) {
     std::vector<std::optional<RootHeader>> headers(listed.size());
     std::vector<std::string> errors(listed.size());
     store_.in_parallel(listed.size(), [&](std::size_t i) {
+      if (ahead_.contains(listed[i])) {
+        headers[i] = ahead_.at(listed[i]);
+        return;
+      }
       try {
         // A run's first root is nearly always the one that is wanted whole.
         const bool is_read_whole = i == 0 && damage_ == nullptr;
@@ -179,6 +211,7 @@ private:
   std::vector<std::string>* damage_;
   std::function<bool(const StoredVersion&)> is_enough_;
   std::optional<Root> last_;
+  std::map<Key, RootHeader> ahead_;
   std::vector<Key> skipped_;
   std::vector<Key> skipped_before_;
   bool is_reading_a_list_ = false;  // a RootList, unlike a listing, may name a removed root for a long time
@@ -229,6 +262,7 @@ Listing list_by_name(const Store& store, const std::optional<std::string>& run,
 FoundVersion find_version(const Store& store, const std::string& name, const VersionQuery& wanted,
                           std::vector<std::string> scopes, Search search) {
   if (scopes.empty()) scopes = store.readable_scopes();
+  if (store.is_published()) search = search == Search::thorough ? Search::quick : Search::guess;
   RootReader reader(store, wanted.run);
   reader.stop_reading_a_run_at([&](const StoredVersion& version) {
     const Identity& writer = version.header.writer;
@@ -253,11 +287,11 @@ FoundVersion find_listed_version(const Store& store, const std::string& scope, c
   });
 }
 
-FoundVersion find_by_digest(const Store& store, const std::string& name, const std::string& digits) {
+FoundVersion find_by_digest(const Store& store, const std::string& name, const std::string& digits,
+                            std::vector<std::string> scopes) {
   const VersionQuery wanted{
       .admits = [&](const StoredVersion& version) { return version.header.digest.starts_with(digits); }};
   // Main comes first, because another scope could make files whose digest starts with the same few digits.
-  std::vector<std::string> scopes = store.readable_scopes();
   std::ranges::reverse(scopes);
   for (const std::string& scope : scopes) {
     FoundVersion found = find_listed_version(store, scope, name, digest_key(scope, name, digits), wanted);
@@ -275,6 +309,20 @@ FoundVersion find_previous(const Store& store, const Root& root, const Identity&
   };
   return find_version(store.as_scope(root.address.scope), root.header.name,
                       {.reader = reader, .admits = is_earlier});
+}
+
+std::set<std::string> find_other_scopes(const Store& store, const std::string& name) {
+  constexpr std::size_t max_keys = 5000;
+  std::set<std::string> scopes;
+  best_effort([&] {
+    for (const Key& key : list_keys(store, std::string(keys::untrusted_scopes), max_keys)) {
+      const std::string scope(split(key, '/')[1]);
+      if (key.starts_with(keys::of(Kind::root, scope, {name})) &&
+          !key.starts_with(keys::scope_prefix(store.scope())))
+        scopes.insert(scope);
+    }
+  });
+  return scopes;
 }
 
 std::set<std::string> find_current_versions(const Store& store, const std::string& name) {

@@ -14,7 +14,8 @@ struct FoundVersion : Choice {
   std::optional<Root> root;  // of the chosen version, unless that is not supported
 };
 
-// When the roots are listed, if the head does not have the wanted version.
+// When the roots are listed, if the head does not have the wanted version. A web server cannot list them, so
+// there each of these means the next.
 enum class Search {
   thorough,  // always, which also finds what a writer of format 1 has committed since the migration
   quick,     // only if the head may be incomplete
@@ -31,10 +32,15 @@ FoundVersion find_listed_version(const Store& store, const std::string& scope, c
                                  const Key& list_key, const VersionQuery& wanted);
 
 // A version whose digest starts with `digits`, which are at least min_digest_digits in lower case.
-FoundVersion find_by_digest(const Store& store, const std::string& name, const std::string& digits);
+FoundVersion find_by_digest(const Store& store, const std::string& name, const std::string& digits,
+                            std::vector<std::string> scopes);
 
 // The latest version from a run before that of `root`, or else main's.
 FoundVersion find_previous(const Store& store, const Root& root, const Identity& reader);
+
+// Some of the scopes that the store does not read, and that have a root of `name`. For a hint: it looks at a
+// bounded number of keys, and ignores a failure.
+std::set<std::string> find_other_scopes(const Store& store, const std::string& name);
 
 // As find_current_versions, for the versions of `name` in the store's own scope.
 std::set<std::string> find_current_versions(const Store& store, const std::string& name);

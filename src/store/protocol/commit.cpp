@@ -61,9 +61,9 @@ PackCheck check_packs(const Store& store, const std::vector<PackRef>& packs) {
 // Returns nothing if a reply was lost, and the root's id must be given up. A create that is still in flight
 // could revive the root after a collector had removed it, with the very ETag that this writer's swap expects.
 std::optional<Root> create_pending(const Store& store, RootHeader header, const Tree& tree,
-                                   std::uint64_t last_write) {
+                                   std::uint64_t written) {
   header.state = RootState::pending;
-  const RootAddress address{store.scope(), header.name, make_root_id(header.provenance, last_write)};
+  const RootAddress address{store.scope(), header.name, make_root_id(header.provenance, written)};
   const std::string body = encode_root_body(header, tree);
   const auto created = store.backend().put_if(address.key(), bytes_of(encode_document(header, body)), {});
   if (created.version && !created.in_doubt) return Root{address, header, tree, *created.version, header};
@@ -73,14 +73,13 @@ std::optional<Root> create_pending(const Store& store, RootHeader header, const 
 
 }  // namespace
 
-CommitResult commit(const Store& store, RootHeader header, const Tree& tree, std::uint64_t last_write) {
-  header.pinned = false;
+CommitResult commit(const Store& store, RootHeader header, const Tree& tree, std::uint64_t written) {
   header.revision = 0;
   // A header must stay small enough to be read alone.
   constexpr std::size_t longest_failed_budget = 256;
   header.failed_budget = printable(mask_secrets(header.failed_budget).substr(0, longest_failed_budget));
   for (int attempt = 0; attempt < max_protocol_attempts; ++attempt) {
-    auto root = create_pending(store, header, tree, last_write++);
+    auto root = create_pending(store, header, tree, written);
     if (!root) continue;
     PackCheck check;
     store.in_parallel({[&] { check = check_packs(store, tree.packs); },

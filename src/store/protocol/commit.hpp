@@ -28,8 +28,8 @@ struct CommitResult {
 };
 
 // Makes `tree` a version of `header.name` in the store's own scope. Every new use of stored packs must
-// come through here. `last_write` is from find_last_write.
-CommitResult commit(const Store& store, RootHeader header, const Tree& tree, std::uint64_t last_write);
+// come through here. `written` is its place among the writes of its attempt; see write_after.
+CommitResult commit(const Store& store, RootHeader header, const Tree& tree, std::uint64_t written);
 
 // Gives a committed root other extents for the same files. It announces the new packs in the root itself,
 // so that a collector which cancels the announcement also makes the second swap fail. Returns false, with

@@ -6,6 +6,9 @@
 namespace tonnage::store {
 
 void note_damaged_pack(const Store& store, const Key& pack) {
+  // A note holds only an id, and a third scope may give its pack the id of one of main's.
+  const auto holds_it = [&](const std::string& scope) { return pack.starts_with(keys::scope_prefix(scope)); };
+  if (std::ranges::none_of(store.readable_scopes(), holds_it)) return;
   best_effort([&] {
     write_document(store, keys::of(Kind::damage_note, store.scope(), {keys::id_of(pack)}), {{"pack", pack}});
   });

@@ -48,6 +48,7 @@ void create_heads(const Store& store) {
 }  // namespace
 
 void prepare_for_writing(Store& store, const std::function<void()>& first_write) {
+  if (store.is_published()) throw backend::read_only(store.location());
   // A policy may well keep the other scopes from writing the marker.
   const auto as_far_as_allowed = [&](const auto& step) {
     return store.scope() == main_scope ? step() : best_effort(step);

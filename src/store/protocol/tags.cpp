@@ -64,9 +64,7 @@ void set_tag(const Store& store, const Tag& tag, const RunVersions& variants, bo
                                         ? FoundVersion()
                                         : find_by_tag(store, tag, {store.scope()});
         holder.has_run()) {
-      throw Error(ErrorKind::failed, "the tag {} already names {} of run {}", quote(tag.tag), quote(tag.name),
-                  printable(holder.variants.front().header.provenance.run))
-          .with_hint("pass --force to move it");
+      throw tag_is_taken(tag, holder.variants.front());
     }
     ours.claim = random_hex(8);
     for (const StoredVersion& variant : variants)
@@ -78,6 +76,12 @@ void set_tag(const Store& store, const Tag& tag, const RunVersions& variants, bo
     replaced = std::exchange(pointer, ours);
   });
   release(store, tag, replaced);
+}
+
+Error tag_is_taken(const Tag& tag, const StoredVersion& holder) {
+  return Error(ErrorKind::failed, "the tag {} already names {} of run {}", quote(tag.tag), quote(tag.name),
+               printable(holder.header.provenance.run))
+      .with_hint("pass --force to move it");
 }
 
 bool remove_tag(const Store& store, const Tag& tag) {

@@ -21,6 +21,9 @@ FoundVersion find_by_tag(const Store& store, const Tag& tag, const std::vector<s
 // names another version is an ErrorKind::failed.
 void set_tag(const Store& store, const Tag& tag, const RunVersions& variants, bool may_move);
 
+// The error for a tag that may not move away from `holder`.
+Error tag_is_taken(const Tag& tag, const StoredVersion& holder);
+
 // Returns whether the store's own scope had the tag.
 bool remove_tag(const Store& store, const Tag& tag);
 

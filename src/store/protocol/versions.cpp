@@ -37,13 +37,37 @@ void forget_one(const Store& store, const RootAddress& address, Forgotten& forgo
 // As change_version, but it tells the user why a version cannot be changed.
 void require_change(const Store& store, const RootAddress& address,
                     const std::function<void(Root&)>& change) {
-  if (address.scope != store.scope()) {
-    throw Error(ErrorKind::usage, "that version of {} is {}'s, and this is the scope {}", quote(address.name),
-                address.scope, store.scope())
-        .with_hint("pass --scope {}, with credentials that may write to it", address.scope);
-  }
+  require_own_scope(store, address);
   if (!change_version(store, address, change))
     throw Error(ErrorKind::not_found, "that version of {} has just been removed", quote(address.name));
+}
+
+// Without `is_meant`, every version is meant, whether it is current or damaged.
+Forgotten forget_matching(const Store& store, const std::string& name,
+                          const std::function<bool(const std::string& id)>& is_meant) {
+  Forgotten forgotten;
+  // The roots are listed before the latest is looked up, so a version that is pushed meanwhile is never
+  // dropped.
+  const std::vector<RootAddress> addresses = list_own_roots(store, name);
+  const bool spares_current = is_meant && store.scope() == main_scope;
+  const std::set<std::string> current =
+      spares_current ? find_current_versions(store, name) : std::set<std::string>();
+  // With no current version, every listed root was pending, and any of them may be the latest by now.
+  if (spares_current && current.empty()) return forgotten;
+  for (const RootAddress& address : addresses) {
+    if (is_meant && !is_meant(address.id)) continue;
+    forgotten.kept_as_latest = forgotten.kept_as_latest || current.contains(address.id);
+    // A root that sorts before the latest version was pending, and may itself be the latest by now.
+    if (spares_current && (current.contains(address.id) || address.id < *current.begin())) continue;
+    try {
+      forget_one(store, address, forgotten);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::damaged || is_meant) throw;
+      store.backend().remove(address.key());
+      ++forgotten.unreadable_dropped;
+    }
+  }
+  return forgotten;
 }
 
 }  // namespace
@@ -56,6 +80,14 @@ std::vector<RootAddress> list_own_roots(const Store& store, const std::string& n
       addresses.push_back({store.scope(), name, id});
   }
   return addresses;
+}
+
+void require_own_scope(const Store& store, const RootAddress& address) {
+  if (address.scope != store.scope()) {
+    throw Error(ErrorKind::usage, "that version of {} is {}'s, and this is the scope {}", quote(address.name),
+                address.scope, store.scope())
+        .with_hint("pass --scope {}, with credentials that may write to it", address.scope);
+  }
 }
 
 bool change_version(const Store& store, const RootAddress& address,
@@ -95,29 +127,12 @@ void accept_version(const Store& store, const StoredVersion& version) {
 }
 
 Forgotten forget(const Store& store, const std::string& name, const std::optional<std::string>& run) {
-  Forgotten forgotten;
-  // The roots are listed before the latest is looked up, so a version that is pushed meanwhile is never
-  // dropped.
-  const std::vector<RootAddress> addresses = list_own_roots(store, name);
-  const bool spares_current = run && store.scope() == main_scope;
-  const std::set<std::string> current =
-      spares_current ? find_current_versions(store, name) : std::set<std::string>();
-  // With no current version, every listed root was pending, and any of them may be the latest by now.
-  if (spares_current && current.empty()) return forgotten;
-  for (const RootAddress& address : addresses) {
-    if (run && !is_root_of_run(address.id, *run)) continue;
-    forgotten.kept_as_latest = forgotten.kept_as_latest || current.contains(address.id);
-    // A root that sorts before the latest version was pending, and may itself be the latest by now.
-    if (spares_current && (current.contains(address.id) || address.id < *current.begin())) continue;
-    try {
-      forget_one(store, address, forgotten);
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::damaged || run) throw;
-      store.backend().remove(address.key());
-      ++forgotten.unreadable_dropped;
-    }
-  }
-  return forgotten;
+  if (!run) return forget_matching(store, name, {});
+  return forget_matching(store, name, [&](const std::string& id) { return is_root_of_run(id, *run); });
+}
+
+Forgotten forget_versions(const Store& store, const std::string& name, const std::set<std::string>& ids) {
+  return forget_matching(store, name, [&](const std::string& id) { return ids.contains(id); });
 }
 
 void repair_versions(const Store& store, const std::string& name, const Tree& good,

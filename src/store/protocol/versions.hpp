@@ -14,6 +14,9 @@ namespace tonnage::store {
 // The addresses of the name's roots in the store's own scope, the latest first.
 std::vector<RootAddress> list_own_roots(const Store& store, const std::string& name);
 
+// Throws ErrorKind::usage unless the store may change that version.
+void require_own_scope(const Store& store, const RootAddress& address);
+
 // Lets `change` edit the root as it stands, and again if another swap comes first. Returns false if the
 // version is gone.
 bool change_version(const Store& store, const RootAddress& address, const std::function<void(Root&)>& change);
@@ -45,6 +48,9 @@ struct Forgotten {
 // Drops a run's versions in the store's own scope, except main's latest and newest good ones.
 // With no run, drops every version, even one whose root is damaged. Pinned and tagged ones always stay.
 Forgotten forget(const Store& store, const std::string& name, const std::optional<std::string>& run);
+
+// The same as for a run, for the versions with these ids.
+Forgotten forget_versions(const Store& store, const std::string& name, const std::set<std::string>& ids);
 
 // Mends the last hundred versions of `name` in the store's own scope that use bad packs, where `good` has the
 // same files.

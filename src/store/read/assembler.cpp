@@ -9,12 +9,16 @@
 namespace tonnage::store {
 
 FileAssembler::FileAssembler(const Contents& contents, const std::vector<std::size_t>& files,
-                             const Target& target, const ProgressHandler& on_progress)
+                             const Target& target, const PiecesInPlace& in_place,
+                             const ProgressHandler& on_progress)
     : target_(target), on_progress_(on_progress), total_bytes_(contents.tree().total_size()) {
   assign_writer_threads(contents.tree(), files);
   for (const std::size_t entry : files) {
+    const auto placed = in_place.find(entry);
+    std::size_t count = 0;
     contents.for_each_piece(contents.tree().entries[entry], [&](const Piece& piece) {
-      if (piece.is_zeros()) return;
+      const bool is_in_place = placed != in_place.end() && placed->second[count++] != 0;
+      if (is_in_place || piece.is_zeros()) return;
       Need& need = needs_[piece.digest];
       if (need.destinations.empty()) {
         need.place = piece.place;
@@ -26,6 +30,11 @@ FileAssembler::FileAssembler(const Contents& contents, const std::vector<std::si
       missing_bytes_ += piece.span.size();
     });
   }
+}
+
+bool FileAssembler::lacks(const chunk::Digest& digest, std::uint64_t size) const {
+  const auto found = needs_.find(digest);
+  return found != needs_.end() && found->second.size == size && !found->second.delivered.test();
 }
 
 void FileAssembler::assign_writer_threads(const Tree& tree, const std::vector<std::size_t>& files) {

@@ -13,6 +13,9 @@
 
 namespace tonnage::store {
 
+// By the index of an entry: for each of its pieces, whether the staged file already has it.
+using PiecesInPlace = std::map<std::size_t, std::vector<char>>;
+
 // Safe to call from many threads.
 class FileAssembler {
   struct Run {
@@ -30,7 +33,7 @@ class FileAssembler {
 public:
   // `files` are the indexes of the entries that are staged in `target`.
   FileAssembler(const Contents& contents, const std::vector<std::size_t>& files, const Target& target,
-                const ProgressHandler& on_progress);
+                const PiecesInPlace& in_place, const ProgressHandler& on_progress);
 
   // One thread's way to deliver chunks. It gathers them into batches, and fills one while the last is
   // written.
@@ -65,6 +68,7 @@ public:
   void download_missing(const ChunkReader& reader);
 
   [[nodiscard]] std::uint64_t missing_bytes() const { return missing_bytes_; }
+  [[nodiscard]] bool lacks(const chunk::Digest& digest, std::uint64_t size) const;
 
 private:
   // Handing a batch over costs two changes of thread, so it must be large enough to be worth that.

@@ -61,7 +61,11 @@ bool read_pack_chunks(const Store& store, const PackRef& pack, const PackTable& 
 }
 
 ChunkReader::ChunkReader(const Store& store, Root root, Selection select)
-    : store_(store), address_(root.address), select_(std::move(select)), first_(locate(std::move(root))) {}
+    : store_(store),
+      address_(root.address),
+      digest_(root.header.digest),
+      select_(std::move(select)),
+      first_(locate(std::move(root))) {}
 
 void ChunkReader::read(std::vector<ChunkPlace> wanted, RequestLimits limits, const Sink& sink) const {
   read_by_request(std::move(wanted), limits, [&](const Fetch& request) { request(sink, reused_room); });
@@ -71,6 +75,8 @@ void ChunkReader::read_by_request(std::vector<ChunkPlace> wanted, RequestLimits 
                                   const std::function<void(const Fetch&)>& make_request) const {
   // One connection to S3 carries about 90 MB/s, which is an eighth of what a core can decode and write.
   const std::size_t connections = std::min(store_.concurrency(), 8 * os::core_count());
+  // Such a server sends a pack from its start for each request.
+  if (store_.backend().capabilities().ignores_ranges) limits = {UINT64_MAX, UINT64_MAX};
   const std::vector<PackRequest> requests = plan_requests(contents(), std::move(wanted), limits);
   os::parallel_for_in_background(requests.size(), connections, [&](std::size_t i) {
     make_request([&](const Sink& sink, const RoomSource& room) { fetch(first_, requests[i], sink, room); });
@@ -99,6 +105,8 @@ Root ChunkReader::reread_root(const std::string& old_body_digest, const Key& mis
   if (!root || root->header.state != RootState::committed)
     throw Error(ErrorKind::not_found, "that version of {} was removed while it was being read",
                 quote(address_.name));
+  if (root->header.digest != digest_)
+    throw Error(ErrorKind::damaged, "{} now lists other files", address_.key());
   if (root->header.body_digest != old_body_digest) return *std::move(root);
   note_damaged_pack(store_, missing_pack);
   throw Error(ErrorKind::damaged, "{} is missing", missing_pack);

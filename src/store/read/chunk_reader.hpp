@@ -66,6 +66,7 @@ private:
 
   const Store& store_;
   const RootAddress address_;
+  const std::string digest_;
   const Selection select_;
   const Placement first_;
   mutable std::mutex mutex_;

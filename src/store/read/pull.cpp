@@ -1,6 +1,7 @@
 #include "store/read/pull.hpp"
 
 #include "base/text.hpp"
+#include "store/local/other_files.hpp"
 #include "store/read/assembler.hpp"
 #include "store/read/reuse.hpp"
 
@@ -24,13 +25,22 @@ bool may_succeed_later() {
   }
 }
 
-Pulled restore(const ChunkReader& reader, const os::Path& directory, const std::vector<os::Path>& seeds,
+Tree select_for_pull(const Root& root, const PullOptions& options) {
+  Tree tree = select_files(root, options.only);
+  for (Entry& entry : tree.entries) {
+    if (options.is_read_only && entry.type == EntryType::file) entry.mode = (entry.mode & 0555) | 0400;
+    if (options.is_read_only && entry.type == EntryType::directory) entry.mode |= 0700;
+  }
+  return tree;
+}
+
+Pulled restore(const ChunkReader& reader, const os::Path& directory, const PullOptions& options,
                const ProgressHandler& on_progress) {
   const Contents& contents = reader.contents();
   const Tree& tree = contents.tree();
   Target target(directory, tree);
   const std::vector<std::size_t> outdated = find_outdated_files(contents, target);
-  Pulled pulled{tree.total_size(), tree.file_count(), tree.total_size(), target.others()};
+  Pulled pulled{tree.total_size(), tree.file_count(), tree.total_size(), target.others(), {}, contents};
   std::uint64_t bytes_needed = 0;
   for (const std::size_t index : outdated) {
     bytes_needed += tree.entries[index].size_besides_zeros();
@@ -38,9 +48,14 @@ Pulled restore(const ChunkReader& reader, const os::Path& directory, const std::
   }
   target.stage(outdated, bytes_needed);
 
-  FileAssembler assembler(contents, outdated, target, on_progress);
+  const std::vector<KnownFiles> known =
+      bytes_needed > 0 && options.find_known_files ? options.find_known_files() : std::vector<KnownFiles>();
+  FileAssembler assembler(contents, outdated, target, clone_like_files(contents, outdated, target, known),
+                          on_progress);
+  pulled.reused_bytes += bytes_needed - assembler.missing_bytes();
   try {
-    pulled.reused_bytes += reuse_local_files(target, outdated, seeds, assembler);
+    pulled.reused_bytes += borrow_chunks(known, assembler);
+    pulled.reused_bytes += reuse_local_files(target, outdated, options.seeds, assembler);
     assembler.download_missing(reader);
   } catch (...) {
     if (bytes_needed - assembler.missing_bytes() >= min_bytes_to_keep && may_succeed_later())
@@ -54,13 +69,18 @@ Pulled restore(const ChunkReader& reader, const os::Path& directory, const std::
 
 }  // namespace
 
-Pulled pull(const Store& store, Root root, const os::Path& directory, const PullOptions& options,
+Pulled pull(const Store& store, const Root& root, const os::Path& directory, const PullOptions& options,
             const ProgressHandler& on_progress) {
   const std::string name = quote(root.header.name);
   try {
-    const ChunkReader reader(store, std::move(root),
-                             [&](const Root& current) { return select_files(current, options.only); });
-    return restore(reader, directory, options.seeds, on_progress);
+    if (options.delete_all_but) refuse_to_delete_in(directory, *options.delete_all_but);
+    const ChunkReader reader(store, root,
+                             [&](const Root& current) { return select_for_pull(current, options); });
+    Pulled pulled = restore(reader, directory, options, on_progress);
+    if (!options.delete_all_but) return pulled;
+    pulled.deleted = delete_other_files(directory, root.tree, options.only, *options.delete_all_but);
+    pulled.others = Target(directory, reader.contents().tree()).others();
+    return pulled;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::damaged) throw;
     throw error.within("cannot restore " + name)

@@ -12,17 +12,6 @@
 namespace tonnage::store {
 namespace {
 
-bool holds_piece(const os::File& file, const Piece& piece) {
-  for (std::uint64_t done = 0; done < piece.span.size(); done += codec::max_plain_size) {
-    os::check_interruption();
-    const MutableBytes bytes =
-        reused_room(std::min<std::uint64_t>(codec::max_plain_size, piece.span.size() - done));
-    if (file.read_at(piece.span.begin + done, bytes) != bytes.size()) return false;
-    if (chunk::digest_of_chunk(bytes) != piece.digest) return false;
-  }
-  return true;
-}
-
 void add_files_under(const os::Path& path, std::vector<chunk::SourceFile>& files) {
   best_effort([&] {
     const auto found = os::info(path);
@@ -69,6 +58,17 @@ std::uint64_t search(std::vector<chunk::SourceFile> files, FileAssembler& assemb
 }
 
 }  // namespace
+
+bool holds_piece(const os::File& file, const Piece& piece) {
+  for (std::uint64_t done = 0; done < piece.span.size(); done += codec::max_plain_size) {
+    os::check_interruption();
+    const MutableBytes bytes =
+        reused_room(std::min<std::uint64_t>(codec::max_plain_size, piece.span.size() - done));
+    if (file.read_at(piece.span.begin + done, bytes) != bytes.size()) return false;
+    if (chunk::digest_of_chunk(bytes) != piece.digest) return false;
+  }
+  return true;
+}
 
 std::vector<std::size_t> find_outdated_files(const Contents& contents, const Target& target) {
   // A run of pieces for one thread to check. Stored boundaries make this independent of the cutter.

@@ -8,6 +8,9 @@
 
 namespace tonnage::store {
 
+// Whether `file` has the piece's bytes at the piece's place.
+bool holds_piece(const os::File& file, const Piece& piece);
+
 // The indexes of the tree's files that the target does not already have, with the right bytes and mode.
 std::vector<std::size_t> find_outdated_files(const Contents& contents, const Target& target);
 

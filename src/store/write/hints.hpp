@@ -26,6 +26,12 @@ private:
   std::set<std::pair<bool, chunk::Digest>> lowest_;
 };
 
+// A writer samples one chunk in about this many bytes.
+inline constexpr std::uint64_t bytes_per_sample = 32 * mib;
+
+// One hit finds a whole artifact, so its start is sampled more.
+inline constexpr std::size_t first_batch_samples = 8;
+
 // Where a sampled chunk was last stored.
 struct ChunkHint {
   RootAddress root;

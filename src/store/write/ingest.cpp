@@ -59,17 +59,8 @@ private:
   std::vector<Bytes> encoded_;
 };
 
-// A batch is about 32 MB: the unit that moves from stage to stage, and that is sampled for hints.
-constexpr std::size_t segments_per_batch = 8;
-
-// One hit finds a whole artifact, so the first batch is sampled more.
-constexpr std::size_t first_batch_samples = 8;
-
-// One connection to S3 takes a fifth of a second to send a whole pack, so a small push fills several smaller
-// ones. Each pack costs two requests, which is why they get no smaller than 10 MiB.
-std::size_t pack_size_for(std::uint64_t push_size) {
-  return std::clamp<std::uint64_t>(push_size / 6, 10 * mib, PackBuilder::target_size);
-}
+// A batch is the unit that moves from stage to stage, and that is sampled for hints.
+constexpr std::size_t segments_per_batch = bytes_per_sample / chunk::segment_buffer_size;
 
 // The calling thread makes every decision, in file order, so the result does not depend on the number of
 // threads or their timing. The pools do the work in between.

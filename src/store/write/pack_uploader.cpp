@@ -23,6 +23,10 @@ PackRef upload_pack(const Store& store, const PackBuilder::Finished& pack) {
 
 }  // namespace
 
+std::size_t pack_size_for(std::uint64_t push_size) {
+  return std::clamp<std::uint64_t>(push_size / 6, 10 * mib, PackBuilder::target_size);
+}
+
 PackUploader::PackUploader(const Store& store, std::size_t pack_size, Listener on_stored)
     : store_(store),
       pack_size_(pack_size),

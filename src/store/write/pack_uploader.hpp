@@ -9,6 +9,10 @@
 
 namespace tonnage::store {
 
+// One connection to S3 takes a fifth of a second to send a whole pack, so a small push fills several smaller
+// ones. Each pack costs two requests, which is why they get no smaller than 10 MiB.
+std::size_t pack_size_for(std::uint64_t push_size);
+
 class PackUploader {
 public:
   // Hears of each pack once it is stored, on the thread that uploaded it.

@@ -8,7 +8,6 @@
 #include "store/protocol/catalog.hpp"
 #include "store/protocol/commit.hpp"
 #include "store/protocol/versions.hpp"
-#include "store/write/ingest.hpp"
 
 namespace tonnage::store {
 namespace {
@@ -84,30 +83,32 @@ std::vector<std::vector<PackRef>> find_earlier_packs(const Store& store, const R
   return sources;
 }
 
-Pushed push_with(Checkpoints& checkpoints, const Store& store, RootHeader header, const Source& source,
-                 const ProgressHandler& on_progress, const ProvenanceSource& complete_provenance) {
+Pushed add_with(Checkpoints& checkpoints, const Store& store, NewVersion& version) {
+  RootHeader& header = version.header;
   constexpr int max_rounds = 8;
   std::set<Key> lost;
   std::uint64_t new_bytes = 0;
   std::uint64_t last_write = 0;
   // A further round uploads, under new names, only the chunks whose packs a collector took meanwhile.
   for (int round = 0; round < max_rounds; ++round) {
-    ChunkIndex index(store, source.tree.total_size(), lost);
+    ChunkIndex index(store, version.size, lost);
     const auto learn = [&] {
+      index.learn(version.likely_packs);
       for (const auto& packs : find_earlier_packs(store, header, checkpoints)) index.learn(packs);
     };
     const auto place_in_run = [&] {
       const bool is_first_of_run =
-          round == 0 && complete_provenance && complete_provenance(header.provenance);
-      if (!is_first_of_run) last_write = find_last_write(store, header.name, header.provenance);
+          round == 0 && version.complete_provenance && version.complete_provenance(header.provenance);
+      if (!is_first_of_run && !version.written)
+        last_write = find_last_write(store, header.name, header.provenance);
     };
     const auto prepare_index = [&] { store.in_parallel({place_in_run, learn}); };
-    Ingested ingested = ingest(
-        store, source, index, prepare_index, [&](const PackRef& pack) { checkpoints.add(pack); },
-        on_progress);
-    new_bytes = std::min(new_bytes + ingested.new_bytes, source.tree.total_size());
+    Ingested ingested =
+        version.write_chunks(index, prepare_index, [&](const PackRef& pack) { checkpoints.add(pack); });
+    new_bytes = std::min(new_bytes + ingested.new_bytes, version.size);
 
-    CommitResult result = commit(store, header, ingested.tree, last_write);
+    CommitResult result =
+        commit(store, header, ingested.tree, version.written.value_or(write_after(last_write)));
     lost.merge(result.lost_packs);
     lost.insert(index.unreadable_packs().begin(), index.unreadable_packs().end());
     if (!result.root) continue;
@@ -138,9 +139,16 @@ Pushed push(const Store& store, RootHeader header, const Source& source, const P
   refuse_credentials("the artifact's name", header.name);
   refuse_credentials(source.tree);
   header.cutter = chunk::cutter_version;
-  Checkpoints checkpoints(store, header.name);
+  const auto write_chunks = [&](ChunkIndex& index, const auto& prepare_index, const auto& on_stored) {
+    return ingest(store, source, index, prepare_index, on_stored, on_progress);
+  };
+  return add_version(store, {header, source.tree.total_size(), write_chunks, complete_provenance});
+}
+
+Pushed add_version(const Store& store, NewVersion version) {
+  Checkpoints checkpoints(store, version.header.name);
   try {
-    return push_with(checkpoints, store, header, source, on_progress, complete_provenance);
+    return add_with(checkpoints, store, version);
   } catch (...) {
     checkpoints.save_before_exit();
     throw;

@@ -1,8 +1,7 @@
 // Stores a local tree as a new version of an artifact.
 #pragma once
 
-#include "store/format/root.hpp"
-#include "store/local/source.hpp"
+#include "store/write/ingest.hpp"
 
 namespace tonnage::store {
 
@@ -14,6 +13,22 @@ struct Pushed {
 
 // Completes a version's provenance, and returns whether its run is known to have stored nothing yet.
 using ProvenanceSource = std::function<bool(Provenance&)>;
+
+// A version on its way into a store, from local files or from another store.
+struct NewVersion {
+  RootHeader header;
+  std::uint64_t size = 0;
+  // Stores the chunks that the index lacks, as ingest does. It is called again if a collector takes a pack.
+  std::function<Ingested(ChunkIndex&, const std::function<void()>& prepare_index,
+                         const PackUploader::Listener&)>
+      write_chunks;
+  ProvenanceSource complete_provenance;
+  std::optional<std::uint64_t> written;  // a copy keeps its place among the writes of its attempt
+  std::vector<PackRef> likely_packs;     // to search before the usual places
+};
+
+// Does the work of push for any NewVersion.
+Pushed add_version(const Store& store, NewVersion version);
 
 // Once this returns, the artifact can be pulled until retention removes it. If it throws, no version was
 // added, and the next push of the name reuses most of what this one uploaded. `header` gives the name, the

@@ -69,11 +69,6 @@ Found from_plain_profile(const Profile& profile) {
   return std::nullopt;
 }
 
-Profile require_profile(const std::string& name) {
-  if (auto profile = load_profile(name)) return std::move(*profile);
-  throw Error(ErrorKind::usage, "there is no profile {} in {}", quote(name), profile_files());
-}
-
 Found from_credential_source(CredentialClient& client, const std::string& source) {
   if (source == "Environment") return from_environment();
   if (source == "EcsContainer") return from_container(client);
@@ -146,6 +141,14 @@ Credentials find_credentials(CredentialClient& client) {
   return found ? *found : Credentials{.source = places_searched(name)};
 }
 
+Credentials require_credentials_of(CredentialClient& client, const std::string& profile_name) {
+  const Profile profile = require_profile(profile_name);
+  Found found = from_role_profile(client, profile);
+  if (!found) found = from_plain_profile(profile);
+  if (found) return *found;
+  throw Error(ErrorKind::unreachable, "{} has no credentials", profile_source(profile));
+}
+
 constexpr Seconds renewal_margin = std::chrono::minutes(15);
 
 // Without this pause, every waiting thread would repeat the retries against a failing service.
@@ -178,7 +181,8 @@ bool CredentialCache::replace(const Credentials& refused) {
 
 void CredentialCache::renew() {
   try {
-    Credentials found = find_credentials(client_);
+    Credentials found =
+        own_profile_.empty() ? find_credentials(client_) : require_credentials_of(client_, own_profile_);
     // A file that is being rewritten, or a busy metadata service, must not turn a writer anonymous.
     if (found.anonymous() && held_ && !held_->anonymous()) {
       renew_after_ = pause_after_failure;

@@ -12,7 +12,8 @@ namespace tonnage::backend::s3 {
 class CredentialCache {
 public:
   // The search for credentials waits until they are first needed.
-  explicit CredentialCache(const Settings& settings) : client_(settings) {}
+  explicit CredentialCache(const Settings& settings)
+      : client_(settings), own_profile_(settings.own_profile) {}
 
   // Renews credentials some time before they expire. While they are still good, a failure to renew is
   // not an error.
@@ -26,6 +27,7 @@ private:
 
   std::mutex mutex_;
   CredentialClient client_;
+  const std::string own_profile_;
   std::optional<Credentials> held_;
   std::optional<Error> failure_;
   Stopwatch since_renewal_;

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "cli/reference.hpp"
 #include "cli/session.hpp"
 #include "inspect/subject.hpp"
 #include "store/protocol/catalog.hpp"
@@ -10,7 +11,8 @@
 namespace tonnage::cli {
 
 inline constexpr std::string_view reference_help =
-    "An artifact, as NAME or NAME@REF; REF is a run, a tag, latest, previous or digest:HEX";
+    "An artifact, as NAME or NAME@REF; REF is a run, a tag, latest, previous, commit:HEX, digest:HEX or "
+    "scope:NAME";
 
 enum class Purpose {
   // A bare name means a good version, and a stored name that holds an @ is taken whole.
@@ -25,6 +27,23 @@ store::FoundVersion find_referenced(Session& session, const std::string& text, P
 
 // The versions that a pin or a tag protects: a run's variants count as one version.
 store::RunVersions require_referenced_variants(Session& session, const std::string& text);
+
+// The reference of `text`, if that is a digest. It makes no request.
+std::optional<Reference> find_digest_reference(const std::string& text);
+
+// Whether `text` is NAME@REF, and not a name alone.
+bool has_reference(Session& session, const std::string& text);
+
+// For a command that works on a cell's or a timed command's runs: its name, and the run of any reference.
+std::pair<std::string, std::optional<std::string>> name_and_run_of(Session& session, const std::string& text);
+
+// The versions that GLOB or GLOB@REF means: for each name that has one, the variants that a read would take.
+// Throws ErrorKind::not_found if there are none.
+std::vector<store::StoredVersion> select_versions(Session& session, const std::string& text);
+
+// For GLOB, the versions of `list` whose names match. For GLOB@REF, those that select_versions gives.
+store::Listing list_matching_versions(Session& session, const std::string& text,
+                                      const std::function<store::Listing()>& list);
 
 // As find_referenced, for a command that needs one version's files.
 store::Root require_referenced(Session& session, const std::string& text, Purpose purpose);
