@@ -109,9 +109,10 @@ private:
         list_tags(store, name).empty())
       throw;
   }
+  const std::vector<std::string> tags = list_tags(store, name);
   throw Error(ErrorKind::not_found, "{} has no {} {}, as seen from scope {}", quote(name),
               reference.kind == Kind::tag ? "tag" : "run or tag", quote(reference.value), store.scope())
-      .with_hint("{}", suggest(reference.value, list_tags(store, name)));
+      .with_hint("{}", tags.empty() ? "`tonnage list --all` shows each version's tags" : suggest(reference.value, tags));
 }
 
 // `found` is the search that gave no version.
@@ -187,6 +188,7 @@ FoundVersion resolve(const store::Store& store, const std::string& name, const R
   try {
     return explain(store, name, reference, query_for(reference, wanted), found);
   } catch (const Error& error) {
+    // No other version is offered in place of an export that failed, or that is not good.
     if (error.kind() != ErrorKind::not_found || error.hint().empty() || !found.passed_over.empty()) throw;
     const std::string hint = HintFinder(store, name, reference, wanted).find();
     throw hint.empty() ? error : error.with_hint("{}", hint);

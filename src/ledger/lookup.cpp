@@ -92,7 +92,7 @@ store::FoundVersion require_any_variant(const Store& store, const std::string& n
   const Error error(ErrorKind::not_found, "no artifact {} in {}{}, as seen from scope {}", quote(name),
                     run ? fmt::format("run {} of ", *run) : "", store.location(), store.scope());
   if (contains(names, name)) throw error.with_hint("another run stored it; `--run latest` takes the newest");
-  throw error.with_hint("{}", suggest(name, names));
+  throw error.with_hint("{}", names.empty() ? "nothing is stored there yet" : suggest(name, names));
 }
 
 store::Root require_one_variant(store::FoundVersion found) {

@@ -1,1 +1,1 @@
-pytest_plugins = ["support.binary", "support.servers", "support.stores"]
+pytest_plugins = ["support.binary", "support.servers", "support.stores", "support.web"]

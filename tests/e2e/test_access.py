@@ -33,7 +33,8 @@ RIGHTS = {  # for each of the roles
     "models/tonnage.json": [READ | {"write"}, READ, READ, ALL],
     "models/gc/list": [READ, READ, READ, ALL],
     "models/main/packs/0": [ALL, READ, READ, ALL],
-    "models/untrusted/pr-1/packs/0": [{"list"}, ALL, READ, ALL],
+    "models/untrusted/pr-1/packs/0": [READ, ALL, READ, ALL],
+    "models/untrusted/pr-1/cache/0": [{"list"}, ALL, READ, ALL],
     "models-private/main/packs/0": [set()] * 4,
     "outside": [set()] * 4,
 }
@@ -168,7 +169,7 @@ def test_a_pull_request_gains_nothing_by_claiming_to_be_main(users, store, model
     assert trusted_objects(store) == before
 
 
-def test_main_works_beside_a_pull_request_that_it_cannot_read(users, store, model):
+def test_main_takes_nothing_from_a_pull_request_unasked(users, store, model):
     users.pull_request("push", "model", "model.bin")
     assert run_status(users.pull_request) == "passed"
     assert trusted_objects(store) == {}
@@ -179,7 +180,25 @@ def test_main_works_beside_a_pull_request_that_it_cannot_read(users, store, mode
     assert run_status(users.main) == "passed"
     assert pulled_by(users.main) == model
     assert set(doctor_statuses(users.main).values()) == {"ok"}
-    users.main("pull", "model", "pulled", "--scope", "pr-1", code=5)
+    users.main("summary", "--scope", "pr-1", code=5)
+
+
+def test_only_main_can_tag_a_pull_requests_version_into_main(users, store, model):
+    users.main("push", "model", "model.bin")
+    (users.main.cwd / "model.bin").write_bytes(model + b"changed")
+    digest = users.pull_request.json("push", "model", "model.bin")["digest"]
+    users.pull_request("tag", "model", "mine")
+    before = trusted_objects(store)
+    for user in (users.pull_request, users.reader):
+        user("tag", "model@scope:pr-1", "v1", "--scope", "main", code=5)
+    assert trusted_objects(store) == before
+
+    assert users.main.json("tag", f"model@scope:pr-1:digest:{digest}", "v1")["sent_bytes"] < MODEL_SIZE / 5
+    assert users.main.json("du")["scopes"] == ["main", "pr-1"]
+    users.pull_request("untag", "model", "v1", "--scope", "main", code=5)
+    assert users.reader.json("fetch", "model@v1")["digest"] == digest
+    users.main("untag", "model", "v1")
+    users.reader("fetch", "model@v1", code=4)
 
 
 def test_a_reader_pulls_and_cannot_write(users, store, model):

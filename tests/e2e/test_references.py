@@ -1,10 +1,11 @@
-"""Tags and digests, and lookups that need no listing."""
+"""NAME@REF, and lookups that need no listing."""
 
 import shutil
 
 import pytest
 from support.data import write
 from support.mock import s3_error
+from support.projects import github, one_cell
 
 
 def push_runs(tonnage, *runs):
@@ -141,3 +142,86 @@ def test_a_folder_in_the_place_of_an_untrusted_head_does_not_stop_gc(tonnage, tm
     (tmp_path / ".tonnage/untrusted/pr-1/heads/m").unlink()
     write(tmp_path / ".tonnage/untrusted/pr-1/heads/m/later", "x")
     assert "a head stays as it is" in tonnage("gc").stderr
+
+
+def push_commits(tonnage, *commits):
+    for run, commit in enumerate(commits, start=1):
+        push_runs(tonnage.with_env(TONNAGE_COMMIT=commit), str(run))
+
+
+def test_a_commit_means_its_newest_good_version(anywhere):
+    first, second = "8f2d1c0" + "a" * 33, "1234567" + "b" * 33
+    push_commits(anywhere, first, first, *[second] * 5, "abcdef0")
+    for commit, run in ((first, "2"), ("8F2D1C0", "2"), (second, "7"), ("abcdef0" + "c" * 33, "8")):
+        assert pulled(anywhere, f"m@commit:{commit}") == run
+    anywhere("pull", "m@commit:8f2d", "out", code=4)
+    bad = anywhere.with_env(TONNAGE_COMMIT="7777777")
+    digest = bad.json("push", "m", write(anywhere.cwd / "w", "bad"), "--failed-budget", "too large")["digest"]
+    assert f"m@digest:{digest[:12]}" in anywhere("pull", "m@commit:7777777", "out", code=4).stderr
+
+
+def test_a_reference_overrides_the_cis_own_run(tonnage):
+    push_commits(tonnage, "8f2d1c0", "1234567")
+    tonnage("tag", "m@1", "v1")
+    push_runs(tonnage.with_env(TONNAGE_SCOPE="pr-7"), "3")
+    job = tonnage.with_env(**github(900))
+    job("pull", "m", "out", code=4)
+    references = {
+        "v1": "1",
+        "2": "2",
+        "latest": "2",
+        "commit:8f2d1c0": "1",
+        "scope:main": "2",
+        "scope:pr-7": "3",
+    }
+    assert {reference: pulled(job, f"m@{reference}") for reference in references} == references
+    job("pull", "m@scope:pr-8", "out", code=4)
+
+
+def test_a_hint_names_the_scope_or_reference_that_works(anywhere):
+    digests = push_runs(anywhere.with_env(TONNAGE_SCOPE="pr-7", TONNAGE_COMMIT="8f2d1c0"), "1")
+
+    def hint(reference, *options):
+        return anywhere.json("pull", reference, "out", *options, code=4)["error"]["hint"]
+
+    for reference in ("m", "m@scope:pr-8"):
+        assert hint(reference).endswith("write m@scope:pr-7")
+    for reference in ("m@1", "m@commit:8f2d1c0", f"m@digest:{digests[0]}"):
+        assert hint(reference).endswith("pass --scope pr-7")
+    assert hint("m@8f2d1c0", "--scope", "pr-7").endswith("write m@commit:8f2d1c0")
+    assert hint(f"m@{digests[0][:12]}", "--scope", "pr-7").endswith(f"write m@digest:{digests[0][:12]}")
+
+
+def test_every_listed_version_can_be_reached_and_forgotten(tonnage):
+    for attempt in ("1", "2"):
+        tonnage.with_env(TONNAGE_ATTEMPT=attempt)(
+            "push", "m", write(tonnage.cwd / "w", attempt), "--run", "r"
+        )
+    push_runs(tonnage, "3", "4")
+    header, *rows = (line.split() for line in tonnage("list", "--all").stdout.split("\n\n")[0].splitlines())
+    # The size takes two words.
+    digests = {row[header.index("attempt") + 1]: row[header.index("digest") + 1] for row in rows[2:]}
+    assert {attempt: pulled(tonnage, f"m@digest:{digest}") for attempt, digest in digests.items()} == {
+        "1": "1",
+        "2": "2",
+    }
+    assert tonnage.json("forget", f"m@digest:{digests['2']}")["forgotten"] == 1
+    assert pulled(tonnage, "m@r") == "1"
+    assert tonnage.with_env(**github(4)).json("forget", "m@3")["forgotten"] == 1
+    assert tonnage.json("forget", "m@latest")["kept_as_latest"]
+    tonnage("forget", "m@3", code=4)
+    tonnage("forget", "m@r", "--all", code=2)
+    assert [version["run"] for version in tonnage.json("list", "--all")["artifacts"]] == ["4", "r"]
+
+
+def test_list_verify_history_and_accept_take_references(tonnage, tmp_path):
+    one_cell(tmp_path, 'head -c "$SIZE" /dev/zero > "$OUT/w"', budget={"size": "+2%"})
+    for run, size, code in ((1, 1000, 0), (2, 2000, 3), (3, 9000, 3)):
+        tonnage.with_env(**github(run), SIZE=size)("run", code=code)
+    assert [version["run"] for version in tonnage.json("list", "m/*@previous")["artifacts"]] == ["2"]
+    assert tonnage.json("verify", "m/c@1")["versions"] == 1
+    assert [one["run"] for one in tonnage.json("history", "m/c@2")["series"][0]["samples"]] == ["1", "2"]
+    tonnage("accept", "m/c@previous")
+    assert tonnage.json("pull", "m/c", "out")["run"] == "2"
+    for command in ("list", "verify", "history", "accept"):
+        tonnage(command, "m/c@9", code=4)

@@ -304,3 +304,17 @@ def test_a_published_summary_is_the_printed_one(place):
     assert sorted(files) == ["summary.json", "summary.md"]
     assert files["summary.md"].decode() == printed
     assert json.loads(files["summary.json"]) | {"exit_code": 0} == tonnage.json("summary")
+
+
+def test_a_name_that_ends_in_zip_makes_a_zip_which_may_keep_its_directories(tonnage, tmp_path):
+    for directory in ("a", "b"):
+        (tmp_path / "model" / directory).mkdir(parents=True)
+        (tmp_path / "model" / directory / "w").write_text(directory)
+    tonnage("push", "m", "model")
+    assert "--keep-paths" in tonnage("share", "m", "flat.zip", code=2).stderr
+    tonnage("share", "m", "whole.ZIP", "--keep-paths")
+    with zipfile.ZipFile(tmp_path / "whole.ZIP") as archive:
+        assert archive.namelist() == ["a/w", "b/w", "manifest.json"]
+        assert archive.read("b/w") == b"b"
+    tonnage("share", "m", "directory.zip/")
+    assert (tmp_path / "directory.zip/a/w").read_text() == "a"

@@ -113,7 +113,7 @@ void check_aws_files(std::string_view input) {
   set_file_variable("AWS_SHARED_CREDENTIALS_FILE",
                     fmt::format("[{}]\naws_access_key_id = a\n{}", section, text));
   set_file_variable("AWS_CONFIG_FILE", text);
-  const auto settings = accepted(ErrorKind::usage, s3::Settings::load);
+  const auto settings = accepted(ErrorKind::usage, [] { return s3::Settings::load(); });
   require(!settings || s3::is_region_name(settings->region), "a region is safe in a host name");
 }
 

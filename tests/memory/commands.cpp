@@ -137,8 +137,8 @@ unsigned Client::tagged_run(const std::string& scope, const std::string& name, c
 Pulled Client::pull(const Version& version) const {
   const store::Store store = open(version.scope);
   const ScratchDirectory target(workspace());
-  const auto restore = [&](store::Root root) {
-    store::pull(store, std::move(root), target.path, {}, ignore_progress);
+  const auto restore = [&](const store::Root& root) {
+    store::pull(store, root, target.path, {}, ignore_progress);
   };
   if (!with_root(store, version, restore)) return Pulled::not_found;
   return files_in(target.path) == files_of(version) ? Pulled::whole : Pulled::wrong;
@@ -153,6 +153,21 @@ bool Client::pin(const Version& version) const {
 
 void Client::forget(const Version& version) const {
   store::forget(open(version.scope), version.name, std::to_string(version.run));
+}
+
+bool Client::promote(const Version& version, const std::string& tag) const {
+  const store::Store store = open();
+  return with_root(store.as_scope(version.scope), version, [&](const store::Root& root) {
+    store::promote(store, {{root.address, root.header}}, {version.name, tag}, false, ignore_progress);
+  });
+}
+
+store::Copied Client::copy_to(const Client& target) const {
+  const store::Store source = open();
+  store::Store other = target.open();
+  store::prepare_for_writing(other);
+  return store::copy_versions(source, store::list_all_versions(source).artifacts, other, false,
+                              ignore_progress);
 }
 
 store::gc::Collected Client::collect(std::optional<std::size_t> keep_last) const {

@@ -3,6 +3,7 @@
 
 #include "memory/bucket.hpp"
 #include "store/upkeep/collector.hpp"
+#include "store/upkeep/copy.hpp"
 #include "store/write/push.hpp"
 
 namespace tonnage::test {
@@ -43,6 +44,10 @@ public:
   bool tag(const Version& version, const std::string& tag, bool may_move = false) const;
   [[nodiscard]] bool pin(const Version& version) const;
   void forget(const Version& version) const;
+  // Tags a version of another scope into main. Returns false if the version is gone.
+  bool promote(const Version& version, const std::string& tag) const;
+  // Copies every version in main, whose name must be "a".
+  store::Copied copy_to(const Client& target) const;
   // With no grace at all.
   store::gc::Collected collect(std::optional<std::size_t> keep_last = std::nullopt) const;
   [[nodiscard]] store::Store open(const std::string& scope = "main") const;

@@ -5,7 +5,9 @@
 //   ODD_MOST_THREADS     no more threads can be started, as under a container's limit on processes
 //   ODD_FULL_AT_CLOSE    closing a written file whose path holds this text fails, as on NFS past a quota
 //   ODD_LOCAL_FLOCK      flock() excludes nobody, as on NFS where it stays on its own machine
-//   ODD_CACHED_ABSENCE   that path seems absent until its directory is opened, as in an NFS client's cache
+//   ODD_REFLINKS         cloning a file works, by copying it, and each clone adds a line to the file of this
+//   name ODD_CACHED_ABSENCE   that path seems absent until its directory is opened, as in an NFS client's
+//   cache
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -13,12 +15,16 @@
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
+#include <fstream>
 #include <string>
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <pthread.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
+#include <sys/sendfile.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -84,6 +90,18 @@ int close(int descriptor) {
   const bool fails = text != nullptr && is_written_file_with(descriptor, text);
   const int result = real(close, "close")(descriptor);
   return fails ? fail_with(EDQUOT) : result;
+}
+
+int ioctl(int descriptor, unsigned long request, ...) {
+  std::va_list arguments;
+  va_start(arguments, request);
+  void* argument = va_arg(arguments, void*);
+  va_end(arguments);
+  const char* log = std::getenv("ODD_REFLINKS");
+  if (request != FICLONE || log == nullptr) return real(ioctl, "ioctl")(descriptor, request, argument);
+  std::ofstream(log, std::ios::app) << "cloned\n";
+  const auto source = static_cast<int>(reinterpret_cast<std::intptr_t>(argument));
+  return ::sendfile(descriptor, source, nullptr, INT32_MAX / 2) < 0 ? -1 : 0;
 }
 
 int flock(int descriptor, int operation) noexcept {

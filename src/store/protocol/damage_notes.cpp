@@ -32,6 +32,7 @@ std::set<std::string> list_untrusted_damage_notes(const Store& store) {
 
 std::set<std::string> read_damage_notes(const Store& store) {
   std::set<std::string> ids;
+  if (store.is_published()) return ids;
   for (const std::string& scope : store.readable_scopes()) {
     const std::string prefix = keys::of(Kind::damage_note, scope);
     for (const Key& key : list_keys(store, prefix)) ids.insert(key.substr(prefix.size()));
