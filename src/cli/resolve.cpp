@@ -112,7 +112,8 @@ private:
   const std::vector<std::string> tags = list_tags(store, name);
   throw Error(ErrorKind::not_found, "{} has no {} {}, as seen from scope {}", quote(name),
               reference.kind == Kind::tag ? "tag" : "run or tag", quote(reference.value), store.scope())
-      .with_hint("{}", tags.empty() ? "`tonnage list --all` shows each version's tags" : suggest(reference.value, tags));
+      .with_hint("{}", tags.empty() ? "`tonnage list --all` shows each version's tags"
+                                    : suggest(reference.value, tags));
 }
 
 // `found` is the search that gave no version.
