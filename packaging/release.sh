@@ -14,23 +14,6 @@ if [[ $arch != "$(uname -m)" ]]; then
   run_binary=("qemu-$arch-static" "$binary")
 fi
 
-# It needs no C library, so it suits the distributions on glibc and on musl alike.
-build_wheel() {
-  local settings
-  settings=$(
-    cat <<JSON
-{
-  "wheel.cmake": "false",
-  "wheel.platlib": "true",
-  "wheel.tags": ["py3-none-manylinux_2_17_$arch", "py3-none-musllinux_1_1_$arch"],
-  "wheel.force-include.$binary": "\${SKBUILD_SCRIPTS_DIR}/tonnage",
-  "wheel.force-include.$notices": "\${SKBUILD_METADATA_DIR}/licenses/NOTICES.txt"
-}
-JSON
-  )
-  "$python" -m build -qq --wheel --no-isolation --outdir dist --config-json "$settings"
-}
-
 build_deb() {
   local root=$work/deb version
   local share=$root/usr/share docs=$root/usr/share/doc/tonnage
@@ -58,5 +41,6 @@ export SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git log -1 --format=%ct 2>/dev/n
 packaging/binary.sh "$arch"
 install -D "$binary" "dist/tonnage-linux-$arch"
 install -m 644 "$notices" "dist/NOTICES-$arch.txt"
-build_wheel
+# The binary needs no C library, so it suits the distributions on glibc and on musl alike.
+packaging/wheel.sh "$python" "$binary" "$notices" dist "manylinux_2_17_$arch" "musllinux_1_1_$arch"
 build_deb

@@ -1,1 +1,1 @@
-pytest_plugins = ["support.binary", "support.servers", "support.stores", "support.web"]
+pytest_plugins = ["support.binary", "support.servers", "support.stores", "support.web", "support.wheels"]
