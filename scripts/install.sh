@@ -16,17 +16,34 @@
   build_packages+=(libgmock-dev libgtest-dev librapidcheck-dev)
 }
 
+apt_get_as_root() {
+  local as_root=(env DEBIAN_FRONTEND=noninteractive)
+  ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+  "${as_root[@]}" apt-get "$@"
+}
+
 install_debian() {
-  local package missing=() as_root=(env DEBIAN_FRONTEND=noninteractive)
+  local package missing=()
   for package in "$@"; do
     [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
       missing+=("$package")
   done
   ((${#missing[@]})) || return 0
   echo "installing Debian packages: ${missing[*]}" >&2
-  ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
-  "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+  apt_get_as_root update -qq
+  apt_get_as_root install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Debian's nginx is unpacked into build/nginx, because installing it would start a server on port 80, both
+# now and at every boot.
+unpack_nginx() {
+  [[ ! -x build/nginx/usr/sbin/nginx ]] || return 0
+  install_debian libcrypt1 libpcre2-8-0 libssl3 zlib1g
+  echo "unpacking Debian's nginx into build/nginx" >&2
+  apt_get_as_root update -qq
+  rm -rf build/nginx
+  mkdir -p build/nginx
+  (cd build/nginx && apt-get download -qq nginx && dpkg-deb --extract nginx_*.deb .)
 }
 
 # install_python NAME REQUIREMENTS makes build/venv-NAME.

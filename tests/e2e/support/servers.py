@@ -131,20 +131,24 @@ def moto_server(tmp_path_factory):
         yield store
 
 
-@pytest.fixture(scope="session")
-def minio_server(tmp_path_factory):
+def serving_minio(directory):
     (port,) = free_ports(1)
-    with serving(
+    return serving(
         [find_program("minio"), "server", "--quiet", "--address", f"127.0.0.1:{port}", "data"],
         port,
-        tmp_path_factory.mktemp("minio"),
+        directory,
         MINIO_ROOT_USER=ACCESS_KEY,
         MINIO_ROOT_PASSWORD=SECRET_KEY,
         MINIO_BROWSER="off",
         MINIO_UPDATE="off",
         MINIO_CALLHOME_ENABLE="off",
         MINIO_CI_CD="on",  # sizes its buffers for a small machine
-    ) as store:
+    )
+
+
+@pytest.fixture(scope="session")
+def minio_server(tmp_path_factory):
+    with serving_minio(tmp_path_factory.mktemp("minio")) as store:
         yield store
 
 
