@@ -24,6 +24,7 @@ SUITES = {
     "gigabit": Suite("transfer", ON_S3, ("minio",), rounds=1),
     "directory": Suite("transfer", ("tonnage", "hf_xet", "cp")),
     "latency": Suite("transfer", ("tonnage", "s5cmd"), ("minio",)),
+    "fetch": Suite("fetch", ("tonnage", "dvc", "curl"), ("nginx",)),
     "budget": Suite("budget", programs=("minio",), rounds=1),
     "codec": Suite("codec", ("tonnage", "zipnn", "openzl")),
     "formats": Suite("formats", programs=("zstd", *EXPORTERS)),
@@ -40,8 +41,8 @@ SUITES = {
 GROUPS = {"scale": ["generations", "stores", "large", "files"]}
 
 # These need neither root nor trained weights.
-SMOKE_SUITES = ["loopback", "directory", "latency", "budget", "codec", "scale"]
-SMOKE_PEERS = ["tonnage", "s5cmd"]
+SMOKE_SUITES = ["loopback", "directory", "latency", "fetch", "budget", "codec", "scale"]
+SMOKE_PEERS = ["tonnage", "s5cmd", "curl"]
 
 
 def run_suite(name: str, settings: Settings) -> Report:

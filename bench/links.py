@@ -1,4 +1,4 @@
-"""The networks that can lie between a client and MinIO. Each counts what crosses it."""
+"""The networks that can lie between a client and its server. Each counts what crosses it."""
 
 import json
 import os

@@ -18,8 +18,10 @@ VERSION_ARGUMENTS = {
     "restic": "version",
     "cp": "--version",
     "zstd": "--version",
+    "curl": "--version",
+    "nginx": "-v",
 }
-PYTHON_PACKAGES = {"hf_xet", "zipnn", "openzl", "onnxruntime", "gguf"}
+PYTHON_PACKAGES = {"dvc", "hf_xet", "zipnn", "openzl", "onnxruntime", "gguf"}
 
 
 def hardware() -> str:
@@ -46,7 +48,8 @@ def _version(name: str) -> str:
     # conda-forge's s5cmd calls itself 0.0.0, so a package's record comes first.
     if record := next(Path(program).parent.parent.glob(f"conda-meta/{name}-[0-9]*.json"), None):
         return record.name.split("-")[1]
-    text = run(Command([name, VERSION_ARGUMENTS[name]]))
+    # nginx prints its version on standard error.
+    text = run(Command([name, VERSION_ARGUMENTS[name]]).under("sh", "-c", '"$@" 2>&1', "sh"))
     number = re.search(r"\d{4}-\d\d-\d\d|\d+(\.\d+)+", text)
     return number[0] if number else text.strip()
 
