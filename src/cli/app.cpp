@@ -93,7 +93,7 @@ Reply parse_and_run(Arguments arguments, GlobalOptions& options) {
     throw usage_error(app, failure, find_command_word(arguments));
   }
   Command& command = **std::ranges::find_if(commands, &Command::was_chosen);
-  options.runner = command.named_runner();
+  command.complete(options);
   Session session(options);
   return command.run(session);
 }

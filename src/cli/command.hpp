@@ -30,7 +30,10 @@ public:
   virtual ~Command() = default;
 
   [[nodiscard]] bool was_chosen() const { return parser_.parsed(); }
-  [[nodiscard]] const std::string& named_runner() const { return own_runner_; }
+
+  // Adds to the global options what the command's own options say of them.
+  virtual void complete(GlobalOptions& options) { options.runner = own_runner_; }
+
   virtual Reply run(Session& session) = 0;
 
 protected:

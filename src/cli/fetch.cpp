@@ -30,6 +30,9 @@ public:
       : session_(session), text_(text), only_(only) {}
 
   Reply run() {
+    if (const std::string& path = cache_.directory().native(); printable(path) != path)
+      throw Error(ErrorKind::usage, "the cache's path {} is not one line of UTF-8 text", quote(path))
+          .with_hint("name another directory in TONNAGE_CACHE");
     std::optional<Reply> reply = find_without_store();
     if (!reply) reply = fetch(look_up());
     if (const std::uint64_t size = cache_.evict(limit_); size > limit_) {

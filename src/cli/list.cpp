@@ -114,6 +114,13 @@ public:
     flag("--all", all_, "Every version and run, not only the latest versions and runs");
   }
 
+  // The global --file may follow any command, and is meant if it names a YAML file that is here.
+  void complete(GlobalOptions& options) override {
+    Command::complete(options);
+    const bool is_yaml = file_glob_.ends_with(".yaml") || file_glob_.ends_with(".yml");
+    if (options.file.empty() && is_yaml && os::info(file_glob_)) options.file = std::exchange(file_glob_, "");
+  }
+
   Reply run(Session& session) override {
     constexpr std::size_t recent_run_count = 20;
     const store::Store& store = session.store();

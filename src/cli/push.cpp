@@ -33,7 +33,7 @@ public:
         ci::console().warn(use.describe() + ", which is not there, or is cut short");
     }
     const store::Provenance provenance = session.provenance();
-    store::Store& store = session.store();
+    store::Store& store = session.writable_store();
     const store::RootHeader header{.name = name_,
                                    .provenance = provenance,
                                    .writer = session.identity(),

@@ -40,7 +40,7 @@ public:
     }
     const runner::RunOptions options = run_options(session, shared);
 
-    store::Store& store = session.store();
+    store::Store& store = session.writable_store();
     session.pass_on_options("TONNAGE_STORE", store.location());
     runner::open_run(store, shared.provenance, shared.writer.author);
     if (shard) {

@@ -165,8 +165,13 @@ store::Store& Session::store() {
   return store_.emplace(std::move(opened));
 }
 
+store::Store& Session::writable_store() {
+  if (backend()->capabilities().is_published) throw backend::read_only(location_);
+  return store();
+}
+
 const store::Store& Session::store_to_change() {
-  if (store().exists()) store::prepare_for_writing(store());
+  if (writable_store().exists()) store::prepare_for_writing(store());
   return store();
 }
 

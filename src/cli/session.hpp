@@ -61,6 +61,9 @@ public:
   // Puts `wrapper` between the store and its back end. Call it before the first store().
   void wrap_backend(std::shared_ptr<backend::Backend> wrapper) { backend_ = std::move(wrapper); }
 
+  // The same, but it refuses a store that can only be read, before it makes any request.
+  store::Store& writable_store();
+
   // For a command that changes versions, and so migrates a store that exists but never creates one.
   const store::Store& store_to_change();
   [[nodiscard]] std::string scope_for(const backend::Backend& backend) const;

@@ -48,9 +48,9 @@ public:
     for (const std::string& problem : listing.damage) table.add_row({"a root", "", "", problem});
     const std::size_t damaged = verified.damaged.size() + listing.damage.size();
     reply.text = fmt::format(
-        "{}checked {} of {} in {}: {} damaged\n", table.text(), full_ ? "every byte" : "the structure",
-        count_of(verified.versions - verified.unsupported.size() + listing.damage.size(), "version"),
-        describe_scopes(scopes), damaged);
+        "{}checked {} of {}: {} damaged (in {})\n", table.text(), full_ ? "every byte" : "the structure",
+        count_of(verified.versions - verified.unsupported.size() + listing.damage.size(), "version"), damaged,
+        describe_scopes(scopes));
     for (const auto& [artifact, problem] : verified.unsupported) {
       ci::console().report_error(problem, "upgrade tonnage to check it");
       reply.json["unsupported"].emplace_back(artifact)["problem"] = problem;

@@ -65,5 +65,5 @@ def test_commands_and_the_store_are_beside_the_config_file(tonnage, tmp_path):
     one_cell(tmp_path / "project", 'cp input "$OUT"')
     tonnage("run", "--file", "project/tonnage.yaml")
     tonnage("pull", "m/c", "out", "--store", "project/.tonnage")
-    assert "does not exist" in tonnage("list", "--file", "absent.yaml", code=2).stderr
+    assert "does not exist" in tonnage("verify", "--file", "absent.yaml", code=2).stderr
     assert "tonnage init" in tonnage("run", code=2).stderr

@@ -73,9 +73,7 @@ def test_reading_an_absent_store_creates_nothing(tonnage, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize(
-    "location", ["gs://bucket/x", "s3:/bucket", "https://example.invalid/x", "s3://", "w"]
-)
+@pytest.mark.parametrize("location", ["gs://bucket/x", "s3:/bucket", "https:/models/x", "s3://", "w"])
 def test_a_mistyped_store_is_not_taken_for_a_directory(tonnage, tmp_path, location):
     tonnage("push", "m", write(tmp_path / "w", "x"), "--store", location, code=2)
     assert [path.name for path in tmp_path.iterdir()] == ["w"]

@@ -62,8 +62,16 @@ def test_the_versions_that_hold_a_file_are_listed(filled):
     assert filled.json("list", "--file", "x")["artifacts"] == []
 
 
+def test_a_config_file_may_still_follow_list(filled):
+    write(filled.cwd / "other/config.yaml", "store: elsewhere")
+    filled("push", "c", "other", "--file", "other/config.yaml")
+    assert [one["name"] for one in filled.json("list", "--file", "other/config.yaml")["artifacts"]] == ["c"]
+    (holder,) = filled.json("--file", "other/config.yaml", "list", "--file", "config.yaml")["artifacts"]
+    assert holder["matching_files"] == ["config.yaml"]
+
+
 def test_verify_and_the_report_name_their_scopes(filled):
-    assert "2 versions in the scope main:" in filled("verify").stdout
+    assert "2 versions: 0 damaged (in the scope main)" in filled("verify").stdout
     assert filled.json("verify", "--scope", "pr-1")["scopes"] == ["pr-1", "main"]
     filled("time", "t", "--", "true")
     assert filled.json("report", "-o", "page.html")["scopes"] == ["main"]

@@ -72,6 +72,12 @@ def test_only_chunks_that_no_cached_file_has_are_downloaded(site):
     assert pack_requests(site) == []
 
 
+@pytest.mark.parametrize("path", ["two\nlines", os.fsdecode(b"caf\xe9")])
+def test_a_cache_whose_path_could_not_be_printed_is_refused(tonnage, path):
+    push(tonnage, b"", 1)
+    assert "TONNAGE_CACHE" in tonnage.with_env(TONNAGE_CACHE=path)("fetch", "m", code=2).stderr
+
+
 def test_a_pull_makes_no_cache(tonnage):
     push(tonnage, FIRST, 1)
     tonnage("pull", "m", "out")

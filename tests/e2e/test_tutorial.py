@@ -33,6 +33,8 @@ VARYING = [
     (r"[\d.]+ ([kM]?B sent)", r"<bytes> \1"),
     (rf"saved {SIZE}( \([\d.]+%\))?", "saved <bytes>"),
     (r"linux-\w+ .* x\d+", "<runner class>"),
+    (r"/\S+/\.cache/tonnage/copies/[0-9a-f]{64}", "<copy>"),
+    (rf"(?m)^{SIZE}( is stored in)", r"<bytes>\1"),
     (rf"{SIZE} free", "<bytes> free"),
     # The bytes that gc counts include metadata, which holds the names of the user and the CPU.
     (r"(?m)^(leftovers \d+|would free) .*", r"\1 <bytes>"),

@@ -60,7 +60,7 @@ def test_a_command_that_lists_says_so(site, command):
 def test_a_command_that_writes_says_so(site, command):
     publish(site, b"1")
     assert "can only read it" in site.reader(*command.split(), code=2).stderr
-    assert {request.method for request in site.mock.requests} == {"GET"}
+    assert {request.method for request in site.mock.requests} <= {"GET"}
 
 
 @pytest.mark.parametrize("command", ["copy m --to URL", "share m URL/m.zip", "share m URL"])
