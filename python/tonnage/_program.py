@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from tonnage._errors import SIGNAL_EXIT_BASE, FailedError, error_class
+from tonnage._errors import SIGNAL_EXIT_BASE, FailedError, UsageError, error_class
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,7 +49,11 @@ def _option_words(options: Mapping[str, Any]) -> Iterator[str]:
         if value is True:
             yield f"--{name}"
         elif value is not None and value is not False:
-            for one in [value] if isinstance(value, (str, bytes, int, os.PathLike)) else value:
+            values = [value] if isinstance(value, (str, bytes, int, os.PathLike)) else [*value]
+            # The command would take no pattern for every file.
+            if name == "only" and not values:
+                raise UsageError("`only` is empty", "give a pattern, or None for every file", 2)
+            for one in values:
                 text = str(one) if isinstance(one, int) else os.fsdecode(one)
                 # The = keeps a leading dash from starting an option, but with nothing after it the parser
                 # would take the next word.

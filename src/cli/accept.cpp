@@ -29,7 +29,10 @@ public:
     std::optional<std::string> run;
     std::tie(name_, run) = name_and_run_of(session, name_);
     if (!run) run = session.named_run();
-    const store::RunVersions variants = store::find_version(store, name_, wanted(run)).variants;
+    store::VersionQuery query = wanted(run);
+    store::RunVersions variants = store::find_version(store, name_, query).variants;
+    query.with_promoted = true;
+    if (variants.empty() && run) variants = store::find_version(store, name_, query).variants;
     const Json versions = accept_versions(store, variants);
     const std::vector<ledger::MainExport> exports = ledger::accept_main_exports(store, name_, run, runner_);
     if (!exports.empty()) {

@@ -38,7 +38,7 @@ public:
       std::set<std::string> adopted;
       for (const auto& [name, versions] : by_name) {
         for (const store::StoredVersion& version : versions) {
-          if (adopted.insert(version.header.provenance.run).second)
+          if (version.header.promoted_from.empty() && adopted.insert(version.header.provenance.run).second)
             ledger::adopt_run(target, version.header.provenance);
         }
         add(store::copy_versions(session.store(), versions, target, force_,
@@ -75,6 +75,7 @@ private:
                       version.header.provenance.run, version.address.scope);
       for (const std::string& tag : version.header.tag_names()) text += ", tag " + tag;
       ci::console().say(printable(text) + (was_there ? ", in the target already" : ""));
+      if (!all_) warn_if_not_good(version.header);
       reply_.json["versions"].emplace_back(version)["copied"] = !was_there;
       new_bytes_ += new_bytes;
     }

@@ -56,8 +56,10 @@ private:
     return {copy.files().native() + "\n", description};
   }
 
-  // Another scope could make files whose digest starts with the same few digits as one of main's.
-  bool may_take_by_prefix(const Reference& reference, const std::string& scope) {
+  // Another store or scope could make files whose digest starts with the same few digits as the wanted ones'.
+  bool may_take_by_prefix(const Reference& reference, const store::CachedName& cached) {
+    const std::string& scope = cached.scope;
+    if (cached.store != session_.store_location()) return false;
     if (!reference.scope.empty()) return scope == reference.scope;
     return scope == store::main_scope || scope == session_.scope_for(*session_.backend());
   }
@@ -66,10 +68,12 @@ private:
     const std::optional<Reference> reference = find_digest_reference(text_);
     if (!reference) return std::nullopt;
     const auto name = cache_.find_name({split_at_reference(text_).first, only_}, reference->value);
-    if (!name || (!reference->is_whole_digest() && !may_take_by_prefix(*reference, name->scope)))
+    if (!name || (!reference->is_whole_digest() && !may_take_by_prefix(*reference, *name)))
       return std::nullopt;
     store::CachedCopy copy = open_copy(name->copy);
-    return copy.check() ? std::optional(reply_with(copy, name->description, true)) : std::nullopt;
+    if (!copy.check()) return std::nullopt;
+    warn_if_not_good(name->header);
+    return reply_with(copy, name->description, true);
   }
 
   store::Root look_up() {
@@ -100,7 +104,7 @@ private:
     Json description = describe_version(root);
     description.update({{"files", tree.file_count()}, {"bytes", tree.total_size()}});
     cache_.note_name({root.header.name, only_}, root.header.digest,
-                     {digest, root.address.scope, description});
+                     {digest, session_.store_location(), root.header, root.address.scope, description});
     return reply_with(copy, description, was_cached);
   }
 
@@ -111,7 +115,7 @@ private:
     }
     // Old copies normally go afterwards, since they may hold most of the new one's chunks.
     if (const std::uint64_t free = os::free_space(cache_.directory()); free < tree.total_size()) {
-      const std::uint64_t size = cache_.evict(UINT64_MAX);
+      const std::uint64_t size = cache_.size();
       std::ignore = cache_.evict(size - std::min(size, tree.total_size() - free));
     }
     const store::PullOptions options{.only = only_,

@@ -50,8 +50,7 @@ private:
     if (!forgotten.dropped.empty() || forgotten.unreadable_dropped > 0 || !forgotten.pinned.empty() ||
         forgotten.kept_as_latest)
       return forgotten;
-    // This throws a more helpful error if the name itself is unknown.
-    std::ignore = ledger::require_any_variant(store, name_, {});
+    ledger::require_stored_name(store, name_);
     throw Error(ErrorKind::not_found, "the scope {} has no version of {}{}", store.scope(), quote(name_),
                 run ? " from run " + *run : "")
         .with_hint("`tonnage list --all` shows each version's run and scope");
@@ -61,17 +60,21 @@ private:
   // its retries replaced, since one of those would otherwise take the forgotten one's place.
   store::Forgotten forget_referenced(Session& session) {
     const store::Store& store = session.store();
-    const store::StoredVersion version = find_referenced(session, name_, Purpose::look).variants.front();
+    const store::RunVersions variants = find_referenced(session, name_, Purpose::look).variants;
+    const store::StoredVersion& version = variants.front();
     store::require_own_scope(store, version.address);
     const bool is_digest = find_digest_reference(name_).has_value();
     name_ = version.header.name;
-    if (!is_digest) return store::forget(store, name_, version.header.provenance.run);
+    // If the version that was named stays, nothing goes in its place.
+    const bool stays = version.header.is_protected();
     std::set<std::string> ids;
     const auto collect = [&](const store::StoredVersion& other) {
-      if (other.header.digest == version.header.digest) ids.insert(other.address.id);
+      const bool is_meant = is_digest ? other.header.digest == version.header.digest
+                                      : store::is_same_run(other.address.id, version.address.id);
+      if (is_meant && (!stays || other.header.is_protected())) ids.insert(other.address.id);
       return false;
     };
-    store::find_version(store, name_, {.admits = collect}, {store.scope()});
+    store::find_version(store, name_, {.admits = collect, .with_promoted = true}, {store.scope()});
     return store::forget_versions(store, name_, ids);
   }
 

@@ -93,6 +93,10 @@ std::string version_table(const std::vector<store::StoredVersion>& versions, boo
     const bool is_one_of_several = classes[{header.name, provenance.run}].size() > 1;
     std::vector<std::string> notes(header.pinned ? 1 : 0, "pinned");
     for (const std::string& tag : header.tag_names()) notes.push_back("tag " + tag);
+    if (!header.promoted_from.empty()) notes.push_back("promoted from " + header.promoted_from);
+    for (const store::TagClaim& claim : header.tags) {
+      if (claim.is_provisional()) notes.push_back("unfinished tag " + claim.tag);
+    }
     table.add_row({header.name, format_size(header.bytes), std::to_string(header.files), provenance.run,
                    in_full ? std::to_string(provenance.attempt) : "",
                    in_full ? abbreviate(header.digest) : "", address.scope,

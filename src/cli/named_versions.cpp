@@ -6,13 +6,38 @@
 #include "ledger/lookup.hpp"
 #include "os/directory.hpp"
 #include "store/format/document.hpp"
+#include "store/protocol/tags.hpp"
 
 namespace tonnage::cli {
 namespace {
 
 bool is_stored(const store::Store& store, const std::string& name,
                store::Search search = store::Search::thorough) {
-  return store::find_version(store, name, {}, {}, search).has_run();
+  return store::find_version(store, name, {.with_promoted = true}, {}, search).has_run();
+}
+
+// Whether `text`, which has an @, is an artifact's own name. Such a name cannot hide a tag of main's from
+// another scope, where anyone may have stored it.
+bool is_whole_name(const store::Store& store, const std::string& text) {
+  const store::FoundVersion whole =
+      store::find_version(store, text, {.with_promoted = true}, {}, store::Search::quick);
+  if (!whole.has_run()) return false;
+  const auto [name, tag] = split_at_reference(text);
+  if (!store::find_by_tag(store, {name, tag}, {std::string(store::main_scope)}).has_run()) return true;
+  if (whole.variants.front().address.scope != store::main_scope) return false;
+  ci::console().warn(fmt::format("taking the artifact that is named {}; write {} for the tag", quote(text),
+                                 shell_word(name + "@tag:" + tag)));
+  return true;
+}
+
+// With neither `name` nor `text` stored, the whole text may be a cell whose export failed, and the error
+// should say so.
+bool may_be_name_of_cell(const store::Store& store, const std::string& text) {
+  const std::string name = split_at_reference(text).first;
+  // Damage to the newest version must not stand in the way of an older one.
+  if (!store::if_readable([&] { return !is_stored(store, name); })) return false;
+  if (Reference::is_keyword(split_at_reference(text).second)) return is_stored(store, text);
+  return store::find_other_scopes(store, name).empty();
 }
 
 std::pair<std::string, Reference> split_reference(const store::Store& store, const std::string& text,
@@ -22,16 +47,30 @@ std::pair<std::string, Reference> split_reference(const store::Store& store, con
   // A store that lies could otherwise answer a whole digest with an artifact of that very name.
   if (const auto exact = find_digest_reference(text); exact && exact->is_whole_digest())
     return {name, *exact};
-  if (purpose == Purpose::use && is_stored(store, text, store::Search::quick)) return {text, {}};
+  if (purpose == Purpose::use && is_whole_name(store, text)) return {text, {}};
   const Reference parsed = Reference::parse(reference);
-  if (purpose == Purpose::look || !parsed.scope.empty()) return {name, parsed};
-  // Damage to the newest version must not stand in the way of an older one.
-  const bool is_unknown = store::if_readable([&, &plain = name] { return !is_stored(store, plain); });
-  // With neither name stored, the whole text may be a cell whose export failed, and the error should say so.
-  const bool is_whole =
-      is_unknown && (Reference::is_keyword(reference) ? is_stored(store, text)
-                                                      : store::find_other_scopes(store, name).empty());
-  return is_whole ? std::pair(text, Reference()) : std::pair(name, parsed);
+  if (purpose == Purpose::use && parsed.scope.empty() && may_be_name_of_cell(store, text)) return {text, {}};
+  return {name, parsed};
+}
+
+std::vector<std::string> list_names(const store::Store& store, const std::string& glob) {
+  const store::Listing listing = store::list_chosen_versions(store, {});
+  if (!listing.damage.empty()) throw Error(ErrorKind::damaged, "{}", listing.damage.front());
+  std::set<std::string> names;
+  for (const store::StoredVersion& version : listing.artifacts) {
+    if (os::glob_matches(glob, version.header.name)) names.insert(version.header.name);
+  }
+  return {names.begin(), names.end()};
+}
+
+// As split_reference, for a glob: names that match the whole text win.
+std::pair<std::vector<std::string>, Reference> expand_glob(const store::Store& store,
+                                                           const std::string& text) {
+  const auto [glob, typed] = split_at_reference(text);
+  if (std::vector<std::string> names = list_names(store, text); !names.empty() || glob == text)
+    return {names, {}};
+  const Reference reference = Reference::parse(typed);
+  return {list_names(reference.scope.empty() ? store : store.as_scope(reference.scope), glob), reference};
 }
 
 // The good version may be one that a bad retry replaced.
@@ -96,23 +135,12 @@ std::pair<std::string, std::optional<std::string>> name_and_run_of(Session& sess
 
 std::vector<store::StoredVersion> select_versions(Session& session, const std::string& text) {
   const store::Store& store = session.store();
-  auto [glob, typed_reference] = split_at_reference(text);
+  const std::string glob = split_at_reference(text).first;
   if (glob.find_first_of("*?[") == std::string::npos || is_stored(store, glob, store::Search::quick))
     return require_referenced_variants(session, text);
-  const auto names_matching = [](const store::Store& listed, const std::string& pattern) {
-    const store::Listing listing = store::list_chosen_versions(listed, {});
-    if (!listing.damage.empty()) throw Error(ErrorKind::damaged, "{}", listing.damage.front());
-    std::set<std::string> names;
-    for (const store::StoredVersion& version : listing.artifacts) {
-      if (os::glob_matches(pattern, version.header.name)) names.insert(version.header.name);
-    }
-    return std::vector(names.begin(), names.end());
-  };
-  std::vector<std::string> names = names_matching(store, text);
-  const Reference reference = names.empty() && glob != text ? Reference::parse(typed_reference) : Reference();
-  if (names.empty() && glob != text)
-    names = names_matching(reference.scope.empty() ? store : store.as_scope(reference.scope), glob);
-
+  std::vector<std::string> names;
+  Reference reference;
+  std::tie(names, reference) = expand_glob(store, text);
   const store::VersionQuery wanted = bare_query(session, Purpose::use);
   std::vector<store::FoundVersion> found(names.size());
   store.in_parallel(names.size(), [&](std::size_t i) {
@@ -141,6 +169,12 @@ store::Listing list_matching_versions(Session& session, const std::string& text,
   return glob != text && listing.artifacts.empty() ? store::Listing{select_versions(session, text)} : listing;
 }
 
+void warn_if_not_good(const store::RootHeader& header) {
+  if (header.is_good()) return;
+  ci::console().warn(printable(fmt::format("{} of run {} failed a budget: {}", header.name,
+                                           header.provenance.run, header.failed_budget)));
+}
+
 store::Root require_referenced(Session& session, const std::string& text, Purpose purpose) {
   store::Root root = ledger::require_one_variant(find_referenced(session, text, purpose));
   const store::RootHeader& header = root.header;
@@ -153,10 +187,7 @@ store::Root require_referenced(Session& session, const std::string& text, Purpos
                               is_by_run ? "run " + header.provenance.run : "that reference", header.name,
                               quote(reader.family()), quote(header.writer.family()))));
   }
-  if (purpose == Purpose::use && !header.is_good()) {
-    ci::console().warn(printable(fmt::format("{} of run {} failed a budget: {}", header.name,
-                                             header.provenance.run, header.failed_budget)));
-  }
+  if (purpose == Purpose::use) warn_if_not_good(header);
   return root;
 }
 

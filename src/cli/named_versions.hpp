@@ -45,6 +45,8 @@ std::vector<store::StoredVersion> select_versions(Session& session, const std::s
 store::Listing list_matching_versions(Session& session, const std::string& text,
                                       const std::function<store::Listing()>& list);
 
+void warn_if_not_good(const store::RootHeader& header);
+
 // As find_referenced, for a command that needs one version's files.
 store::Root require_referenced(Session& session, const std::string& text, Purpose purpose);
 

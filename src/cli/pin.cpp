@@ -40,7 +40,8 @@ private:
     if (!pinned_) {
       const store::Store& store = session.store();
       store::FoundVersion found = store::find_version(
-          store, name_, {.run = session.known_run(), .admits = is_pinned}, {store.scope()});
+          store, name_, {.run = session.known_run(), .admits = is_pinned, .with_promoted = true},
+          {store.scope()});
       if (found.has_run()) return std::move(found.variants);
     }
     return require_referenced_variants(session, name_);

@@ -1,8 +1,11 @@
 #include "base/text.hpp"
 #include "ci/console.hpp"
 #include "cli/command.hpp"
+#include "cli/reference.hpp"
 #include "inspect/data_files.hpp"
 #include "runner/transfers.hpp"
+#include "store/format/document.hpp"
+#include "store/protocol/catalog.hpp"
 #include "store/protocol/heads.hpp"
 
 namespace tonnage::cli {
@@ -34,6 +37,14 @@ public:
     }
     const store::Provenance provenance = session.provenance();
     store::Store& store = session.writable_store();
+    if (const auto [name, tag] = split_at_reference(name_);
+        name != name_ &&
+        store::if_readable([&, &plain = name] { return store::find_version(store, plain, {}).has_run(); })) {
+      ci::console().warn(
+          fmt::format("{} will be an artifact of its own; for a version of {} with a tag, push to that name "
+                      "and run `tonnage tag`",
+                      quote(name_), quote(name)));
+    }
     const store::RootHeader header{.name = name_,
                                    .provenance = provenance,
                                    .writer = session.identity(),

@@ -11,12 +11,13 @@ namespace {
 using Kind = Reference::Kind;
 using store::FoundVersion;
 
+constexpr std::size_t min_commit_digits = 7;
+
 // Either may be abbreviated, as Git does it.
 bool is_same_commit(const std::string& stored, const std::string& typed) {
-  constexpr std::size_t min_digits = 7;
   const std::size_t common = std::min(stored.size(), typed.size());
-  return stored == typed ||
-         (common >= min_digits && to_lower(stored.substr(0, common)) == to_lower(typed.substr(0, common)));
+  return stored == typed || (common >= min_commit_digits &&
+                             to_lower(stored.substr(0, common)) == to_lower(typed.substr(0, common)));
 }
 
 FoundVersion find_run_or_tag(const store::Store& store, const std::string& name, const Reference& reference,
@@ -29,7 +30,10 @@ FoundVersion find_run_or_tag(const store::Store& store, const std::string& name,
   if (reference.kind == Kind::tag) return tagged;
   FoundVersion of_run = store::find_version(
       store, name, wanted, scopes, tagged.has_run() ? store::Search::quick : store::Search::thorough);
-  if (!tagged.has_run() || !of_run.has_run()) return tagged.has_run() ? tagged : of_run;
+  if (tagged.has_run() != of_run.has_run()) return tagged.has_run() ? tagged : of_run;
+  // A promoted version may have the id of one of main's own runs, and must not be mixed with that.
+  wanted.with_promoted = true;
+  if (!tagged.has_run()) return store::find_version(store, name, wanted, scopes);
   throw Error(ErrorKind::usage, "{} is both a run and a tag of {}", quote(reference.value), quote(name))
       .with_hint("write {} or {}", shell_word(name + "@run:" + reference.value),
                  shell_word(name + "@tag:" + reference.value));
@@ -41,7 +45,7 @@ std::vector<std::string> list_tags(const store::Store& store, const std::string&
     tags.merge(version.header.tag_names());
     return false;
   };
-  best_effort([&] { store::find_version(store, name, {.admits = collect}); });
+  best_effort([&] { store::find_version(store, name, {.admits = collect, .with_promoted = true}); });
   return {tags.begin(), tags.end()};
 }
 
@@ -66,7 +70,7 @@ private:
 
   [[nodiscard]] std::string as_commit_or_digest() const {
     const std::string& word = reference_.value;
-    if (reference_.kind != Kind::run_or_tag || word.size() < 7 ||
+    if (reference_.kind != Kind::run_or_tag || word.size() < min_commit_digits ||
         word.find_first_not_of("0123456789abcdef") != std::string::npos)
       return "";
     if (word.size() >= store::min_digest_digits && finds(store_, {Kind::digest, word}))
@@ -78,6 +82,10 @@ private:
 
   [[nodiscard]] std::string in_another_scope() const {
     constexpr std::size_t max_tried = 20;
+    // A version that main has promoted is a better offer than its original.
+    if (reference_.value.empty() && reference_.scope.empty() && !wanted_.run &&
+        store::find_version(store_, name_, {.with_promoted = true}).has_run())
+      return "";
     std::vector<std::string> scopes;
     std::size_t tried = 0;
     for (const std::string& scope : store::find_other_scopes(store_, name_)) {
@@ -86,6 +94,11 @@ private:
       if (++tried <= max_tried && finds(store_.as_scope(scope), there)) scopes.push_back(printable(scope));
     }
     if (scopes.empty()) return "";
+    // A digest's scope can be named in the reference, which leaves the command's own scope as it is.
+    if (reference_.kind == Kind::digest)
+      return fmt::format(
+          "it is in the scope {}; write {}", scopes.front(),
+          shell_word(fmt::format("{}@scope:{}:digest:{}", name_, scopes.front(), reference_.value)));
     const bool is_bare = reference_.kind == Kind::none && (!wanted_.run || !reference_.scope.empty());
     return fmt::format("it is in the scope{} {}; {}", scopes.size() > 1 ? "s" : "", join_some(scopes, 5),
                        is_bare ? "write " + shell_word(name_ + "@scope:" + scopes.front())
@@ -112,8 +125,7 @@ private:
   const std::vector<std::string> tags = list_tags(store, name);
   throw Error(ErrorKind::not_found, "{} has no {} {}, as seen from scope {}", quote(name),
               reference.kind == Kind::tag ? "tag" : "run or tag", quote(reference.value), store.scope())
-      .with_hint("{}", tags.empty() ? "`tonnage list --all` shows each version's tags"
-                                    : suggest(reference.value, tags));
+      .with_hint("{}", tags.empty() ? "it has no tags" : suggest(reference.value, tags));
 }
 
 // `found` is the search that gave no version.
@@ -131,11 +143,13 @@ private:
                 printable(version.header.provenance.run), printable(reason))
         .with_hint("{} takes it all the same", shell_word(name + "@" + digest));
   }
-  // This says more if the name itself is unknown.
-  if (reference.scope.empty()) std::ignore = ledger::require_any_variant(store, name, {});
-  throw Error(ErrorKind::not_found, "no version of {}{}", quote(name), property)
-      .with_hint("`tonnage list --all{}` shows each version, and the commit of each run",
-                 reference.scope.empty() ? "" : " --scope " + shell_word(reference.scope));
+  if (reference.scope.empty()) ledger::require_stored_name(store, name);
+  const Error error(ErrorKind::not_found, "no version of {}{}", quote(name), property);
+  if (reference.kind == Kind::commit && reference.value.size() < min_commit_digits)
+    throw error.with_hint("give {} or more digits of the commit", min_commit_digits);
+  if (store.is_published()) throw error;
+  throw error.with_hint("`tonnage list --all{}` shows each version, and the commit of each run",
+                        reference.scope.empty() ? "" : " --scope " + shell_word(reference.scope));
 }
 
 store::VersionQuery query_for(const Reference& reference, store::VersionQuery wanted) {
@@ -144,6 +158,7 @@ store::VersionQuery query_for(const Reference& reference, store::VersionQuery wa
   if (reference.kind != Kind::previous) wanted.run.reset();
   wanted.only_good = reference.kind == Kind::none || reference.kind == Kind::commit;
   if (reference.kind != Kind::commit) return wanted;
+  wanted.with_promoted = true;
   wanted.admits = [commit = reference.value](const store::StoredVersion& version) {
     return is_same_commit(version.header.provenance.commit, commit);
   };

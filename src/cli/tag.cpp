@@ -38,6 +38,7 @@ public:
         store::find_by_tag(store, tag, {std::string(store::main_scope)}).has_run())
       throw Error(ErrorKind::failed, "main has a tag {} for {}, and readers would take that one", quote(tag_),
                   quote(header.name));
+    for (const store::StoredVersion& variant : variants) warn_if_not_good(variant.header);
     const std::string& origin = variants.front().address.scope;
     std::uint64_t copied_bytes = 0;
     if (store.scope() == store::main_scope && origin != store::main_scope) {

@@ -66,6 +66,16 @@ store::FoundVersion require_any_variant(const Store& store, const std::string& n
   }
 
   const std::optional<std::string>& run = wanted.run;
+  if (const auto promoted =
+          run ? store::RunVersions() : find_version(store, name, {.with_promoted = true}).variants;
+      !promoted.empty()) {
+    const store::RootHeader& header = promoted.front().header;
+    const std::string reference =
+        header.tag_names().empty() ? "digest:" + abbreviate(header.digest) : *header.tag_names().begin();
+    throw Error(ErrorKind::not_found, "main has only promoted versions of {}, and none of its own",
+                quote(name))
+        .with_hint("name one, as in {}", shell_word(name + "@" + reference));
+  }
   if (store.is_published()) {
     throw Error(ErrorKind::not_found, "no artifact {} in {}{}", quote(name),
                 run ? fmt::format("run {} of ", *run) : "", store.location())
@@ -93,6 +103,10 @@ store::FoundVersion require_any_variant(const Store& store, const std::string& n
                     run ? fmt::format("run {} of ", *run) : "", store.location(), store.scope());
   if (contains(names, name)) throw error.with_hint("another run stored it; `--run latest` takes the newest");
   throw error.with_hint("{}", names.empty() ? "nothing is stored there yet" : suggest(name, names));
+}
+
+void require_stored_name(const Store& store, const std::string& name) {
+  std::ignore = require_any_variant(store, name, {.with_promoted = true});
 }
 
 store::Root require_one_variant(store::FoundVersion found) {

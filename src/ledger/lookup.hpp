@@ -14,6 +14,10 @@ namespace tonnage::ledger {
 store::FoundVersion require_any_variant(const Store& store, const std::string& name,
                                         const store::VersionQuery& wanted);
 
+// Throws as require_any_variant does if no version has this name. Call it before an error that assumes the
+// name.
+void require_stored_name(const Store& store, const std::string& name);
+
 // The chosen root, or else an ErrorKind::usage that lists the variants to pick from.
 store::Root require_one_variant(store::FoundVersion found);
 

@@ -152,6 +152,40 @@ def test_a_promotion_copies_what_main_lacks_and_outlives_its_scope(anywhere):
     assert anywhere.json("verify", "--full")["versions"] == 2
 
 
+def test_a_promoted_version_is_never_mains_own(anywhere):
+    push(anywhere, "proposed", "same", "--scope", "pr-7", "--runner", "arm")
+    anywhere("tag", "m@scope:pr-7", "rc")
+    for reference in ("m", "m@latest"):
+        assert "m@rc" in anywhere("pull", reference, "out", code=4).stderr
+    assert pulled(anywhere, "m@same") == b"proposed"
+    anywhere("copy", "*@rc", "--to", "public")
+    anywhere("untag", "m", "rc", "--store", "public")
+    assert anywhere.json("forget", "m@same", "--store", "public")["forgotten"] == 1
+
+    push(anywhere, "own", "same", "--failed-budget", "too small")
+    anywhere("pull", "m", "out", code=4)
+    anywhere("pull", "m@previous", "out", code=4)
+    push(anywhere, "later", 2)
+    assert anywhere.json("forget", "m@rc")["forgotten"] == 0
+    assert [pulled(anywhere, name, "--runner", "arm") for name in ("m@same", "m@rc")] == [b"own", b"proposed"]
+
+
+@pytest.mark.parametrize("damage", ["missing", "noted"])
+def test_copying_again_mends_the_target(tonnage, tmp_path, damage):
+    push(tonnage, FIRST, 1)
+    tonnage("tag", "m", "v1")
+    tonnage("copy", "m", "--to", "public")
+    (pack,) = files_under(tmp_path / "public/main/packs")
+    if damage == "missing":
+        pack.unlink()
+    else:
+        flip_byte(pack, 1000)
+        tonnage("verify", "--full", "--store", "public", code=6)
+    assert tonnage.json("copy", "m", "--to", "public")["new_bytes"] == MIB
+    assert [one["tags"] for one in versions(tonnage, "--store", "public")] == [["v1"]]
+    assert pulled(tonnage, "m@v1", "--store", "public") == FIRST
+
+
 def test_a_promotion_by_digest_cannot_be_given_a_later_push(tonnage):
     digest = push(tonnage, "reviewed", 1, "--scope", "pr-7")
     push(tonnage, "pushed since", 2, "--scope", "pr-7")

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support.data import KIB, MIB, files_under, snapshot, weights, write
+from support.data import KIB, MIB, files_under, flip_byte, snapshot, weights, write
 from support.machines import on_odd_machine
 from support.mock import Ending, Reply
 from support.projects import wait_for
@@ -98,11 +98,14 @@ def test_a_cached_digest_needs_no_store(site):
     site.reader("fetch", f"other@digest:{digest}", code=4)
 
 
-def test_a_short_digest_does_not_take_another_scopes_copy(tonnage):
+def test_a_short_digest_does_not_take_the_copy_of_another_scope_or_store(tonnage):
     digest = push(tonnage.with_env(TONNAGE_SCOPE="pr-1"), FIRST, 1)
     fetched(tonnage, "m@scope:pr-1")
     tonnage("fetch", f"m@digest:{digest[:12]}", code=4)
     tonnage("fetch", f"m@digest:{digest}")
+    tonnage("tag", "m@scope:pr-1", "v1")
+    fetched(tonnage, "m@v1")
+    tonnage("fetch", f"m@digest:{digest[:12]}", "--store", "another", code=4)
 
 
 def test_a_cached_tag_takes_one_round_trip_and_sees_that_it_moved(site):
@@ -136,6 +139,11 @@ def replace_directory_by_link(files):
     (files / "sub").symlink_to(files.parent / "elsewhere")
 
 
+def replace_all_by_link(files):
+    shutil.rmtree(files)
+    files.symlink_to(files.parents[3] / "model")
+
+
 def replace_file_by_directory(files):
     (files / "run.sh").unlink()
     write(files / "run.sh/inside", "")
@@ -155,6 +163,7 @@ def damage_the_notes_too(files):
 EDITS = [
     overwrite_and_hide,
     replace_directory_by_link,
+    replace_all_by_link,
     replace_file_by_directory,
     replace_file_by_pipe,
     damage_the_notes_too,
@@ -169,12 +178,13 @@ EDITS = [
 def test_an_edited_copy_is_never_served_or_borrowed_from(tonnage, edit):
     digest = push(tonnage, FIRST, 1)
     files = fetched(tonnage)
-    right = snapshot(files)
+    right, source = snapshot(files), snapshot(tonnage.cwd / "model")
     edit(files)
     tonnage("pull", "m", "out")
     assert (tonnage.cwd / "out/sub/w").read_bytes() == FIRST
     tonnage("fetch", f"m@digest:{digest}", "--store", "nowhere", code=4)
     assert snapshot(fetched(tonnage, f"m@digest:{digest}")) == right
+    assert snapshot(tonnage.cwd / "model") == source
 
 
 def test_what_one_copy_has_lost_is_borrowed_from_another(site):
@@ -201,6 +211,14 @@ def test_the_oldest_copies_go_and_those_of_the_last_day_stay(tonnage):
     assert [files.exists() for files in copies] == [True, False, True]
     assert bystander.exists()
     assert "TONNAGE_CACHE_SIZE" in tonnage.with_env(TONNAGE_CACHE_SIZE="lots")("fetch", "m", code=2).stderr
+
+
+def test_a_fetch_that_failed_takes_no_room(tonnage):
+    push(tonnage, FIRST + SECOND, 1, "damaged")
+    flip_byte(*files_under(tonnage.cwd / ".tonnage/main/packs"), 1000)
+    tonnage("fetch", "damaged", code=6)
+    push(tonnage, THIRD, 1)
+    assert "over its limit" not in tonnage.with_env(TONNAGE_CACHE_SIZE="3MB")("fetch", "m").stderr
 
 
 def test_many_processes_download_once(site):

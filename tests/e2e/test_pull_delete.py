@@ -38,7 +38,7 @@ def test_git_stores_and_tonnages_own_directories_stay(tonnage, out):
     spared = {name for name in names_in(out) if "old" not in name}
     tonnage("pull", "m", "out", "--delete")
     assert names_in(out) == spared | {"a.pte", "sub/b.pte"}
-    for directory in (".git", "gone/mirror", "gone/mirror/main", "gone/cache", "state"):
+    for directory in (".git", "gone/mirror", "gone/mirror/main", "gone/cache/copies", "state"):
         assert (
             "nothing in it may be deleted" in tonnage("pull", "m", out / directory, "--delete", code=2).stderr
         )

@@ -73,6 +73,13 @@ def test_only_takes_one_pattern_or_several(python, model, only, names):
     assert set(os.listdir(value_of(python, f"str(tonnage.fetch('m', only={only}))"))) == names
 
 
+def test_an_empty_list_of_patterns_does_not_mean_every_file(python, model, tmp_path):
+    kept = write(tmp_path / "out/kept", "")
+    with pytest.raises(AssertionError, match="UsageError: `only` is empty"):
+        value_of(python, "tonnage.pull('m', 'out', only=[], delete=True)")
+    assert kept.exists()
+
+
 def test_push_and_pull_take_paths_and_options(python, model, tmp_path):
     where = "store=pathlib.Path('other'), scope='pr-7', run=12, runner='arm'"
     pushed = value_of(python, f"tonnage.push('n', pathlib.Path('model'), failed_budget='big', {where})")

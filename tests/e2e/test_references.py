@@ -144,6 +144,19 @@ def test_a_folder_in_the_place_of_an_untrusted_head_does_not_stop_gc(tonnage, tm
     assert "a head stays as it is" in tonnage("gc").stderr
 
 
+def test_an_artifact_in_another_scope_cannot_hide_mains_tag(tonnage):
+    push_runs(tonnage, "1")
+    tonnage("tag", "m", "v1")
+    assert (
+        "an artifact of its own"
+        in tonnage("push", "m@v1", write(tonnage.cwd / "w", "own"), "--scope", "local").stderr
+    )
+    assert pulled(tonnage, "m@v1", "--scope", "local") == "1"
+    tonnage("push", "m@v1", "w")
+    assert "write m@tag:v1" in tonnage("pull", "m@v1", "out").stderr
+    assert [pulled(tonnage, reference) for reference in ("m@v1", "m@tag:v1")] == ["own", "1"]
+
+
 def push_commits(tonnage, *commits):
     for run, commit in enumerate(commits, start=1):
         push_runs(tonnage.with_env(TONNAGE_COMMIT=commit), str(run))
@@ -186,8 +199,10 @@ def test_a_hint_names_the_scope_or_reference_that_works(anywhere):
 
     for reference in ("m", "m@scope:pr-8"):
         assert hint(reference).endswith("write m@scope:pr-7")
-    for reference in ("m@1", "m@commit:8f2d1c0", f"m@digest:{digests[0]}"):
+    for reference in ("m@1", "m@commit:8f2d1c0"):
         assert hint(reference).endswith("pass --scope pr-7")
+    assert hint(f"m@digest:{digests[0]}").endswith(f"write m@scope:pr-7:digest:{digests[0]}")
+    assert "7 or more digits" in hint("m@commit:8f2d", "--scope", "pr-7")
     assert hint("m@8f2d1c0", "--scope", "pr-7").endswith("write m@commit:8f2d1c0")
     assert hint(f"m@{digests[0][:12]}", "--scope", "pr-7").endswith(f"write m@digest:{digests[0][:12]}")
 

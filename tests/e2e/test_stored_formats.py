@@ -74,7 +74,7 @@ def test_only_main_migrates_format_1(store_1):
 
 def test_format_2_opens_whole(tonnage):
     store = unpacked(tonnage, 2).with_env(TONNAGE_AUTHOR="fixture")
-    assert store.json("verify", "--full", "--scope", "pr-1")["versions"] == 6
+    assert store.json("verify", "--full", "--scope", "pr-1")["versions"] == 7
     assert_restores(store, "Org/Model/good")
     assert_restores(store, "Org/Model/good@digest:5d48d10908db")
     assert_restores(store, "Org/Model/good", "--scope", "pr-1", "--run", "2")
@@ -87,6 +87,8 @@ def test_format_2_opens_whole(tonnage):
     assert store.json("history", "Org/Model/good")["series"][0]["runner"] == "fixture"
     assert "has no good version" in store("pull", "Org/Model/large", "out", code=4).stderr
 
+    assert store.json("pull", "proposal@rc", "out")["run"] == "p1"
+    store("pull", "proposal", "out", code=4)
     write_config(store.cwd, ["scored"], {"c": {"run": 'date > "$OUT/w"'}})
     (cell,) = store.json("run", "--scope", "pr-3", "--runner", "other")["cells"]
     assert (cell["baseline"]["bytes"], cell["baseline"]["metrics"]) == (1000, {"accuracy": 0.9})

@@ -77,7 +77,9 @@ unsigned run_of(const store::FoundVersion& found) {
 bool with_root(const store::Store& store, const Version& version,
                const std::function<void(store::Root)>& use) {
   try {
-    const auto root = store::find_version(store, version.name, {.run = std::to_string(version.run)}).root;
+    const auto root =
+        store::find_version(store, version.name, {.run = std::to_string(version.run), .with_promoted = true})
+            .root;
     if (root) use(*root);
     return root.has_value();
   } catch (const Error& error) {

@@ -87,6 +87,20 @@ TEST(Promotion, IsFinishedByRepeatingItAfterACrash) {
   });
 }
 
+TEST(Promotion, GivesMainNoLatestVersionWhenItIsInterrupted) {
+  at_every_request([](const Interrupter& interrupted_by) {
+    Bucket bucket = bucket_with({proposal});
+    try {
+      Client(bucket, interrupted_by([] { throw Interrupted{2}; })).promote(proposal, "v1");
+    } catch (const Interrupted&) {
+      EXPECT_EQ(Client(bucket).newest_good_run("main", "a"), 0);
+    }
+    store::remove_tag(Client(bucket).open(), {"a", "v1"});
+    Client(bucket).collect(0);
+    EXPECT_EQ(bucket.count("main/roots/"), 0);
+  });
+}
+
 TEST(Copy, KeepsATaggedVersionBesideTheTargetsCollector) {
   Bucket source = bucket_with({older, newer});
   Client(source).tag(older, "v1");

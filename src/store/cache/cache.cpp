@@ -94,13 +94,17 @@ std::vector<KnownFiles> Cache::list_known_files() const {
   return known;
 }
 
-std::uint64_t Cache::evict(std::uint64_t limit) const {
-  auto copies = list_copies();
+std::uint64_t Cache::size() const {
   std::uint64_t total = 0;
-  for (const auto& [used, digest] : copies) total += CachedCopy(copy_directory(digest)).read_size();
+  for (const auto& [used, digest] : list_copies()) total += CachedCopy(copy_directory(digest)).read_size();
+  return total;
+}
+
+std::uint64_t Cache::evict(std::uint64_t limit) const {
+  std::uint64_t total = size();
   if (total <= limit || !os::is_writable(directory_)) return total;
   const std::uint64_t before = total;
-  for (; total > limit && !copies.empty(); copies.pop_back()) {
+  for (auto copies = list_copies(); total > limit && !copies.empty(); copies.pop_back()) {
     const std::string& digest = copies.back().second;
     os::File lock = os::File::open_lock_file(directory_ / "lock");
     if (!lock.try_lock(slot_of(digest))) continue;

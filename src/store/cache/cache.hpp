@@ -18,10 +18,12 @@ std::optional<os::Path> find_cache_directory();
 // A version that was fetched under some name, with some patterns.
 struct CachedName {
   std::string copy;  // the digest of the files that the patterns chose
+  std::string store;
+  RootHeader header;  // as of the last fetch from that store
   std::string scope;
   Json description;
 };
-TONNAGE_JSON_FIELDS(CachedName, copy, scope, description)
+TONNAGE_JSON_FIELDS(CachedName, copy, store, header, scope, description)
 
 class Cache {
 public:
@@ -36,6 +38,8 @@ public:
 
   // The copies, the most recently used first.
   [[nodiscard]] std::vector<KnownFiles> list_known_files() const;
+
+  [[nodiscard]] std::uint64_t size() const;
 
   // Removes the copies that were used longest ago, until the rest take at most `limit` bytes. One that was
   // used in the last day stays, because a program may have it open. Returns the bytes that remain.

@@ -81,7 +81,8 @@ struct CachedCopy::Stamps {
 };
 
 bool CachedCopy::check() {
-  if (!os::info(files())) return false;
+  if (os::info(files(), os::Links::keep).value_or(os::FileInfo()).type != os::FileType::directory)
+    return false;
   const Stamps stamps(files());
   std::optional<Seal> found;
   best_effort([&] { found = parse_document<Seal>("", {os::read_file(directory_ / "seal").value_or("")}); });
@@ -115,11 +116,18 @@ void CachedCopy::fill(const Tree& tree, const std::function<Contents()>& pull) {
   for (const Entry& entry : tree.entries) size += entry.size_besides_zeros();
   os::replace_file(directory_ / "used", std::to_string(size));
   os::remove_file(directory_ / "seal");
+  os::make_real_directory(files());
   const Stamps before(files());
   for (const auto& [path, found] : before.by_path) {
     if (!has_type_of(tree.find(path), found) && !Target::is_staging(path)) os::remove_tree(files() / path);
   }
-  os::replace_file(directory_ / "contents", encode_contents(pull()));
+  try {
+    os::replace_file(directory_ / "contents", encode_contents(pull()));
+  } catch (...) {
+    // Without a size, the copy counts as what is left of it.
+    best_effort([&] { os::replace_file(directory_ / "used", ""); });
+    throw;
+  }
 
   // The pull has left alone each file that was right when it began.
   const Stamps after(files());

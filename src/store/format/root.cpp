@@ -41,7 +41,9 @@ std::string attempt_prefix(const Provenance& provenance) {
 
 std::set<std::string> RootHeader::tag_names() const {
   std::set<std::string> names;
-  for (const TagClaim& claim : tags) names.insert(claim.tag);
+  for (const TagClaim& claim : tags) {
+    if (!claim.is_provisional()) names.insert(claim.tag);
+  }
   return names;
 }
 

@@ -34,6 +34,10 @@ struct TagClaim {
   std::string id;
   std::string tag;
   std::string author;  // only in the scope `local`
+
+  // A copy that is to be tagged is committed with a claim of this id, or a collector could expire it first.
+  static constexpr std::string_view provisional_id = "copy";
+  [[nodiscard]] bool is_provisional() const { return id == provisional_id; }
 };
 TONNAGE_JSON_FIELDS(TagClaim, id, tag, author)
 
@@ -44,6 +48,7 @@ struct RootHeader {
   Provenance provenance;
   Identity writer;
   std::string failed_budget;  // what the gate said of its size or of a metric, until that is accepted
+  std::string promoted_from;  // the scope that a tag copied it from
   std::uint64_t bytes = 0;
   std::uint64_t files = 0;
   std::string digest;  // Tree::content_digest, which no move to other packs changes
@@ -72,8 +77,9 @@ struct RootHeader {
     return !is_supported() ? "unsupported" : is_good() ? "good" : "over_budget";
   }
 };
-TONNAGE_JSON_FIELDS(RootHeader, state, features, name, provenance, writer, failed_budget, bytes, files,
-                    digest, cutter, pinned, tags, expired, expires, revision, tree_size, body_digest)
+TONNAGE_JSON_FIELDS(RootHeader, state, features, name, provenance, writer, failed_budget, promoted_from,
+                    bytes, files, digest, cutter, pinned, tags, expired, expires, revision, tree_size,
+                    body_digest)
 
 struct StoredVersion {
   RootAddress address;

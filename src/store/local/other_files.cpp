@@ -71,12 +71,12 @@ private:
 }  // namespace
 
 void refuse_to_delete_in(const os::Path& directory, const std::vector<os::Path>& spared) {
-  const auto found = os::info(directory);
-  if (!found) return;
-  bool must_stay = is_among(*found, spared);
+  if (!os::info(directory)) return;
+  bool must_stay = false;
   for (os::Path above = std::filesystem::canonical(directory); above.has_relative_path();
        above = above.parent_path())
-    must_stay = must_stay || above.filename() == ".git" || is_store(above);
+    must_stay =
+        must_stay || above.filename() == ".git" || is_store(above) || is_among(*os::info(above), spared);
   if (!must_stay) return;
   throw Error(ErrorKind::usage,
               "{} belongs to Git, to a store or to tonnage, so nothing in it may be deleted",

@@ -7,7 +7,7 @@
 
 namespace tonnage::store {
 
-// Throws ErrorKind::usage if `directory` is itself one of those that stay, or is inside a store or .git.
+// Throws ErrorKind::usage if `directory` is one of those that stay, or is inside one.
 void refuse_to_delete_in(const os::Path& directory, const std::vector<os::Path>& spared);
 
 // Returns the paths that it deleted. If there are patterns, it deletes only what matches one or is below a

@@ -266,8 +266,7 @@ FoundVersion find_version(const Store& store, const std::string& name, const Ver
   RootReader reader(store, wanted.run);
   reader.stop_reading_a_run_at([&](const StoredVersion& version) {
     const Identity& writer = version.header.writer;
-    return writer.runner == wanted.reader.runner && version.header.is_good() &&
-           (!wanted.admits || wanted.admits(version)) &&
+    return writer.runner == wanted.reader.runner && version.header.is_good() && wanted.considers(version) &&
            (version.address.scope != local_scope || writer.author == wanted.reader.author);
   });
   return reader.choose(wanted, scopes, [&](const std::string& scope, const RunVisitor& visit) {
@@ -290,7 +289,8 @@ FoundVersion find_listed_version(const Store& store, const std::string& scope, c
 FoundVersion find_by_digest(const Store& store, const std::string& name, const std::string& digits,
                             std::vector<std::string> scopes) {
   const VersionQuery wanted{
-      .admits = [&](const StoredVersion& version) { return version.header.digest.starts_with(digits); }};
+      .admits = [&](const StoredVersion& version) { return version.header.digest.starts_with(digits); },
+      .with_promoted = true};
   // Main comes first, because another scope could make files whose digest starts with the same few digits.
   std::ranges::reverse(scopes);
   for (const std::string& scope : scopes) {
@@ -339,9 +339,11 @@ std::set<std::string> find_current_versions(const Store& store, const std::strin
 
 void to_json(Json& json, const StoredVersion& version) {
   const RootHeader& header = version.header;
-  json = {{"name", header.name},        {"scope", version.address.scope}, {"bytes", header.bytes},
-          {"files", header.files},      {"digest", header.digest},        {"pinned", header.pinned},
-          {"tags", header.tag_names()}, {"expires", header.expires},      {"status", header.status()}};
+  json = {{"name", header.name},        {"scope", version.address.scope},
+          {"bytes", header.bytes},      {"files", header.files},
+          {"digest", header.digest},    {"pinned", header.pinned},
+          {"tags", header.tag_names()}, {"expires", header.expires},
+          {"status", header.status()},  {"promoted_from", header.promoted_from}};
   json.update(header.writer);
   json.update(header.provenance);
 }
@@ -361,7 +363,10 @@ Listing list_all_versions(const Store& store, const std::optional<std::string>& 
 
 Listing list_chosen_versions(const Store& store, const VersionQuery& wanted) {
   return list_by_name(store, wanted.run, [&](const RunWalker& walk) {
-    const Choice choice = choose_version(wanted, store.readable_scopes(), walk);
+    Choice choice = choose_version(wanted, store.readable_scopes(), walk);
+    if (!choice.has_run())
+      choice = choose_version({wanted.reader, wanted.run, wanted.only_good, wanted.admits, true},
+                              store.readable_scopes(), walk);
     return choice.version ? std::vector{*choice.version} : choice.variants;
   });
 }

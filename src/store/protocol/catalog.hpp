@@ -57,6 +57,7 @@ struct Listing {
 Listing list_all_versions(const Store& store, const std::optional<std::string>& run = std::nullopt);
 
 // The version of each name that a read would take. Where a reader would have to pick, it lists the variants.
+// A name that has only promoted versions gives the newest of those.
 Listing list_chosen_versions(const Store& store, const VersionQuery& wanted);
 
 }  // namespace tonnage::store

@@ -139,7 +139,8 @@ private:
 
   void for_each_run(const std::string& scope, const RunVisitor& visit) const {
     walk_(scope, [&](const RunVersions& run) {
-      const RunVersions admitted = wanted_.admits ? only(run, wanted_.admits) : run;
+      const RunVersions admitted =
+          only(run, [&](const StoredVersion& version) { return wanted_.considers(version); });
       return admitted.empty() || visit(admitted);
     });
   }

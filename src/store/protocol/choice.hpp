@@ -30,6 +30,12 @@ struct VersionQuery {
   std::optional<std::string> run;  // confines the read to that run, whatever its versions' status
   bool only_good = false;
   std::function<bool(const StoredVersion&)> admits;  // if set, no other version is considered
+  // A version that a tag has copied into main is none of main's own, so only some references may mean it.
+  bool with_promoted = false;
+
+  [[nodiscard]] bool considers(const StoredVersion& version) const {
+    return (with_promoted || version.header.promoted_from.empty()) && (!admits || admits(version));
+  }
 };
 
 struct PassedOver {

@@ -73,6 +73,10 @@ std::optional<Root> create_pending(const Store& store, RootHeader header, const 
 
 }  // namespace
 
+bool has_lost_packs(const Store& store, const std::vector<PackRef>& packs) {
+  return !check_packs(store, packs).lost.empty();
+}
+
 CommitResult commit(const Store& store, RootHeader header, const Tree& tree, std::uint64_t written) {
   header.revision = 0;
   // A header must stay small enough to be read alone.
@@ -112,7 +116,7 @@ bool move_to_packs(const Store& store, Root root, Tree tree) {
   Tree announced = settled;
   announced.packs.insert(announced.packs.end(), new_packs.begin(), new_packs.end());
   if (!swap_root(store, root, root.header, announced)) return false;
-  const bool is_safe = check_packs(store, new_packs).lost.empty();
+  const bool is_safe = !has_lost_packs(store, new_packs);
   return swap_root(store, root, root.header, is_safe ? tree : settled) && is_safe;
 }
 

@@ -27,6 +27,9 @@ struct CommitResult {
   std::set<Key> lost_packs;  // if it is not, those of its packs that are damaged, gone or about to go
 };
 
+// Whether any of the packs is damaged, gone or about to go, as a commit would find.
+bool has_lost_packs(const Store& store, const std::vector<PackRef>& packs);
+
 // Makes `tree` a version of `header.name` in the store's own scope. Every new use of stored packs must
 // come through here. `written` is its place among the writes of its attempt; see write_after.
 CommitResult commit(const Store& store, RootHeader header, const Tree& tree, std::uint64_t written);

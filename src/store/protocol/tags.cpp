@@ -31,8 +31,8 @@ void release(const Store& store, const Tag& tag, const RootList& pointer) {
 
 FoundVersion find_by_tag(const Store& store, const Tag& tag, const std::vector<std::string>& scopes) {
   for (const std::string& scope : scopes) {
-    FoundVersion found =
-        find_listed_version(store, scope, tag.name, key_in(scope, tag), {.reader = tag.user});
+    FoundVersion found = find_listed_version(store, scope, tag.name, key_in(scope, tag),
+                                             {.reader = tag.user, .with_promoted = true});
     if (found.has_run()) return found;
     try {
       // A damaged tag must throw, so that another scope's tag of the same name is not taken for it.

@@ -27,8 +27,9 @@ void refuse_if_expiring(const Store& store, const Root& root) {
   });
 }
 
-void forget_one(const Store& store, const RootAddress& address, Forgotten& forgotten) {
+void forget_one(const Store& store, const RootAddress& address, bool may_be_latest, Forgotten& forgotten) {
   while (const auto root = read_committed(store, address)) {
+    if (may_be_latest && root->header.promoted_from.empty()) return;
     if (root->header.is_protected()) return forgotten.pinned.push_back(root->header);
     if (retire(store, *root, Retirement::forgotten)) return forgotten.dropped.push_back(root->header);
   }
@@ -52,15 +53,14 @@ Forgotten forget_matching(const Store& store, const std::string& name,
   const bool spares_current = is_meant && store.scope() == main_scope;
   const std::set<std::string> current =
       spares_current ? find_current_versions(store, name) : std::set<std::string>();
-  // With no current version, every listed root was pending, and any of them may be the latest by now.
-  if (spares_current && current.empty()) return forgotten;
   for (const RootAddress& address : addresses) {
     if (is_meant && !is_meant(address.id)) continue;
     forgotten.kept_as_latest = forgotten.kept_as_latest || current.contains(address.id);
-    // A root that sorts before the latest version was pending, and may itself be the latest by now.
-    if (spares_current && (current.contains(address.id) || address.id < *current.begin())) continue;
+    // A root that sorts before any current version was pending, and may itself be the latest by now.
+    const bool may_be_latest =
+        spares_current && (current.empty() || current.contains(address.id) || address.id < *current.begin());
     try {
-      forget_one(store, address, forgotten);
+      forget_one(store, address, may_be_latest, forgotten);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::damaged || is_meant) throw;
       store.backend().remove(address.key());

@@ -1,7 +1,9 @@
 #include "store/upkeep/copy.hpp"
 
 #include "base/text.hpp"
+#include "os/signals.hpp"
 #include "store/format/document.hpp"
+#include "store/protocol/commit.hpp"
 #include "store/protocol/versions.hpp"
 #include "store/upkeep/repack.hpp"
 #include "store/write/push.hpp"
@@ -9,14 +11,11 @@
 namespace tonnage::store {
 namespace {
 
-// A version that is to be tagged is committed with a claim of this id, or a collector could expire it first.
-constexpr std::string_view provisional_claim = "copy";
-
 void drop_provisional_claims(const Store& target, const std::vector<CopiedVersion>& copies) {
   for (const CopiedVersion& copy : copies) {
     if (copy.version.header.tags.empty()) continue;
     change_version(target, copy.version.address, [](Root& root) {
-      std::erase_if(root.header.tags, [](const TagClaim& claim) { return claim.id == provisional_claim; });
+      std::erase_if(root.header.tags, std::mem_fn(&TagClaim::is_provisional));
     });
   }
 }
@@ -35,7 +34,8 @@ public:
     header.tags.clear();
     edit(header);
     const std::uint64_t written = written_part_of(address.id);
-    if (auto earlier = adopt_earlier_copy(header, written)) return {*std::move(earlier), true};
+    const std::optional<Root> earlier = adopt_earlier_copy(header, written);
+    if (earlier && is_sound(earlier->tree.packs)) return {{earlier->address, earlier->header}, true};
 
     // Within one store, a version of another scope mostly uses main's packs already.
     if (&source_.backend() == &target_.backend())
@@ -50,25 +50,45 @@ public:
     const Pushed pushed =
         add_version(target_, {header, header.bytes, write_chunks, {}, written, likely_packs_});
     likely_packs_ = pushed.tree.packs;
-    return {{pushed.root, header}, false, pushed.new_bytes};
+    if (!earlier) return {{pushed.root, header}, false, pushed.new_bytes};
+    mend(earlier->address, pushed);
+    return {{earlier->address, earlier->header}, false, pushed.new_bytes};
   }
 
 private:
+  // Versions share most of their packs, so each is looked at once.
+  bool is_sound(std::vector<PackRef> packs) {
+    std::erase_if(packs, [&](const PackRef& pack) { return sound_packs_.contains(pack.key()); });
+    if (has_lost_packs(target_, packs)) return false;
+    for (const PackRef& pack : packs) sound_packs_.insert(pack.key());
+    return true;
+  }
+
+  // The earlier copy has the tags, so it takes the new one's packs, and the new one goes.
+  void mend(const RootAddress& earlier, const Pushed& again) const {
+    const auto damaged = read_root(target_, earlier);
+    if (!damaged || damaged->header.state != RootState::committed ||
+        !move_to_packs(target_, *damaged, again.tree))
+      throw Error(ErrorKind::failed, "{} changed while it was being mended", earlier.key())
+          .with_hint("run the command again");
+    if (const auto spare = read_root(target_, again.root)) retire(target_, *spare, Retirement::expired);
+  }
+
   // Finds a copy that is there already, and gives it what the original has gained since.
-  [[nodiscard]] std::optional<StoredVersion> adopt_earlier_copy(const RootHeader& wanted,
-                                                                std::uint64_t written) const {
+  [[nodiscard]] std::optional<Root> adopt_earlier_copy(const RootHeader& wanted,
+                                                       std::uint64_t written) const {
     const std::string prefix =
         keys::of(Kind::root, target_.scope(), {wanted.name}) + root_id_prefix(wanted.provenance, written);
     for (const Key& key : list_keys(target_, prefix)) {
       const auto found = if_readable([&] { return read_root_header(target_, key); });
       if (!found || found->digest != wanted.digest) continue;
-      StoredVersion copy{{target_.scope(), wanted.name, keys::id_of(key)}};
+      Root copy;
       const auto update = [&](Root& root) {
         root.header.pinned = root.header.pinned || wanted.pinned;
         if (wanted.is_good()) root.header.failed_budget.clear();
-        copy.header = root.header;
+        copy = root;
       };
-      if (change_version(target_, copy.address, update)) return copy;
+      if (change_version(target_, {target_.scope(), wanted.name, keys::id_of(key)}, update)) return copy;
     }
     return std::nullopt;
   }
@@ -77,6 +97,7 @@ private:
   const Store& target_;
   const ProgressHandler& on_progress_;
   std::vector<PackRef> likely_packs_;  // those of the last copy
+  std::set<Key> sound_packs_;
 };
 
 std::set<std::string> ids_of(const RunVersions& versions) {
@@ -132,7 +153,7 @@ Copied copy_versions(const Store& source, std::vector<StoredVersion> versions, c
     const auto claim = [&](RootHeader& header) {
       for (const auto& [tag, ids] : tags) {
         if (ids.contains(version.address.id) && header.tags.empty())
-          header.tags.push_back({std::string(provisional_claim), tag.tag, tag.user.author});
+          header.tags.push_back({std::string(TagClaim::provisional_id), tag.tag, tag.user.author});
       }
     };
     try {
@@ -172,8 +193,9 @@ std::vector<CopiedVersion> promote(const Store& store, const RunVersions& varian
   const auto edit = [&](RootHeader& header) {
     // Orders are in microseconds, so this one is below that of any real run, whatever the other scope claims.
     header.provenance.run_order = 1 + header.provenance.order() / 1'000'000;
+    header.promoted_from = variants.front().address.scope;
     header.pinned = false;
-    header.tags = {{std::string(provisional_claim), tag.tag}};
+    header.tags = {{std::string(TagClaim::provisional_id), tag.tag}};
   };
   Copier copier(store, store, on_progress);
   std::vector<CopiedVersion> copies;
@@ -182,8 +204,9 @@ std::vector<CopiedVersion> promote(const Store& store, const RunVersions& varian
     for (const StoredVersion& variant : variants)
       promoted.push_back(copies.emplace_back(copier.copy(variant.address, edit)).version);
     set_tag(store, tag, promoted, may_move);
-  } catch (const Error&) {
+  } catch (...) {
     // Nothing that no tag names may stay in main.
+    const os::ShutdownGrace grace;
     best_effort([&] {
       drop_provisional_claims(store, copies);
       for (const CopiedVersion& copy : copies) {
@@ -193,6 +216,7 @@ std::vector<CopiedVersion> promote(const Store& store, const RunVersions& varian
     });
     throw;
   }
+  const os::ShutdownGrace grace;
   drop_provisional_claims(store, copies);
   return copies;
 }

@@ -24,8 +24,8 @@ struct Copied {
 Copied copy_versions(const Store& source, std::vector<StoredVersion> versions, const Store& target,
                      bool may_move_tags, const ProgressHandler& on_progress);
 
-// Copies a run's `variants` from another scope into the store's own, and tags them there. They come before
-// all of that scope's own runs, so a name without a reference still means what it did.
+// Copies a run's `variants` from another scope into the store's own, and tags them there. They are marked as
+// promoted, so a name without a reference still means what it did.
 std::vector<CopiedVersion> promote(const Store& store, const RunVersions& variants, const Tag& tag,
                                    bool may_move, const ProgressHandler& on_progress);
 

@@ -19,7 +19,8 @@ std::vector<chunk::Digest> sample_chunks(const Contents& contents) {
     if (file.size >= bytes_per_sample) end_batch();
     contents.for_each_piece(file, [&](const Piece& piece) {
       sample.offer(piece.digest, piece.span.size());
-      if ((sampled_bytes += piece.span.size()) >= bytes_per_sample) end_batch();
+      sampled_bytes += piece.span.size();
+      if (sampled_bytes >= bytes_per_sample) end_batch();
     });
   }
   end_batch();
