@@ -50,6 +50,16 @@ std::optional<std::string> latest_run_of(const std::vector<const Store*>& stores
   return latest ? std::optional(latest->run) : std::nullopt;
 }
 
+void refuse_if_only_promoted(const Store& store, const std::string& name) {
+  const store::RunVersions variants = find_version(store, name, {.with_promoted = true}).variants;
+  if (variants.empty() || variants.front().header.promoted_from.empty()) return;
+  const store::RootHeader& header = variants.front().header;
+  const std::string reference =
+      header.tag_names().empty() ? "digest:" + abbreviate(header.digest) : *header.tag_names().begin();
+  throw Error(ErrorKind::not_found, "main has only promoted versions of {}, and none of its own", quote(name))
+      .with_hint("name one, as in {}", shell_word(name + "@" + reference));
+}
+
 }  // namespace
 
 store::FoundVersion require_any_variant(const Store& store, const std::string& name,
@@ -66,16 +76,7 @@ store::FoundVersion require_any_variant(const Store& store, const std::string& n
   }
 
   const std::optional<std::string>& run = wanted.run;
-  if (const auto promoted =
-          run ? store::RunVersions() : find_version(store, name, {.with_promoted = true}).variants;
-      !promoted.empty()) {
-    const store::RootHeader& header = promoted.front().header;
-    const std::string reference =
-        header.tag_names().empty() ? "digest:" + abbreviate(header.digest) : *header.tag_names().begin();
-    throw Error(ErrorKind::not_found, "main has only promoted versions of {}, and none of its own",
-                quote(name))
-        .with_hint("name one, as in {}", shell_word(name + "@" + reference));
-  }
+  if (!run) refuse_if_only_promoted(store, name);
   if (store.is_published()) {
     throw Error(ErrorKind::not_found, "no artifact {} in {}{}", quote(name),
                 run ? fmt::format("run {} of ", *run) : "", store.location())
