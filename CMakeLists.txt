@@ -24,6 +24,10 @@ target_include_directories(project_options INTERFACE src)
 target_compile_options(project_options INTERFACE -Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers
   # GCC 12 reports overlapping copies that cannot happen inside std::string's operator+.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# Under a sanitizer GCC 12 loses track of which std::optional holds a value.
+if(TONNAGE_SANITIZE)
+  target_compile_options(project_options INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+endif()
 target_compile_definitions(project_options INTERFACE TONNAGE_VERSION="${PROJECT_VERSION}")
 
 # One library for each folder of src/; the remaining arguments are what it links.
@@ -59,10 +63,6 @@ add_folder(inspect store_read store_write)
 add_folder(diagnose ledger matrix)
 add_folder(share ci inspect)
 add_folder(runner ci diagnose gate inspect ledger)
-# Under a sanitizer GCC 12 loses track of which std::optional holds a value.
-if(TONNAGE_SANITIZE)
-  target_compile_options(runner PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-endif()
 add_folder(report ci gate inspect ledger matrix)
 embed_assets(report)
 add_folder(cli report runner share store_cache store_upkeep)

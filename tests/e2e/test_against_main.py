@@ -282,7 +282,7 @@ def test_a_cells_own_variable_named_metrics_stays(tonnage, tmp_path):
 
 
 def test_a_memory_regression_names_its_section(tonnage, tmp_path):
-    hold = f"""{sys.executable} -c 'import sys, time; kept = b"x" * int(sys.argv[1]); time.sleep(0.3)'"""
+    hold = f"""{sys.executable} -c 'import sys, time; kept = b"x" * int(sys.argv[1]); time.sleep(1)'"""
     script = f'echo ::group::Trace; {hold} 60000000; echo ::group::Lower; {hold} "$SIZE"; {WRITES_A_FILE}'
     one_cell(tmp_path, script, budget={"memory": "+10%"}, regression="off")
     night(tonnage, 1, 1000)

@@ -22,6 +22,7 @@ def clean_environment(home):
         "PATH": os.environ["PATH"],
         "HOME": str(home),
         "AWS_EC2_METADATA_DISABLED": "true",
+        **({"TSAN_OPTIONS": f"suppressions={REPOSITORY}/tests/tsan.supp"} if SANITIZED else {}),
     }
 
 
