@@ -1,7 +1,5 @@
 #include "store/upkeep/repack.hpp"
 
-#include "codec/codec.hpp"
-
 namespace tonnage::store {
 namespace {
 
@@ -64,10 +62,8 @@ EncodedChunks read_window(const ChunkReader& source, const Window& window) {
   EncodedChunks chunks;
   // With every key in place, the threads that read need no lock.
   for (const ChunkPlace place : window.places) chunks[source.contents().at(place).digest];
-  source.read(window.places, {}, [&](const chunk::Digest& digest, Bytes plain) {
-    thread_local std::vector<std::uint8_t> memory(codec::max_encoded_size(codec::max_plain_size));
-    chunks.at(digest).assign(memory.data(), memory.data() + codec::encode(plain, memory));
-  });
+  source.read(window.places, {},
+              [&](const chunk::Digest& digest, Bytes plain) { chunks.at(digest) = encode_chunk(plain); });
   return chunks;
 }
 

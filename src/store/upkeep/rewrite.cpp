@@ -2,7 +2,6 @@
 
 #include <deque>
 
-#include "codec/codec.hpp"
 #include "store/format/document.hpp"
 #include "store/protocol/commit.hpp"
 #include "store/read/chunk_reader.hpp"
@@ -33,8 +32,7 @@ std::vector<ReadChunk> read_kept_chunks(const Store& store, const PackUse& pack,
   const auto keep = [&](std::uint32_t index, Bytes plain) {
     ReadChunk& read = chunks.emplace_back(ReadChunk{index});
     if (!pack.is_rewritten) return;
-    thread_local std::vector<std::uint8_t> memory(codec::max_encoded_size(codec::max_plain_size));
-    read.encoded.assign(memory.data(), memory.data() + codec::encode(plain, memory));
+    read.encoded = encode_chunk(plain);
   };
   try {
     // The pack is absent if another collector has rewritten it first.

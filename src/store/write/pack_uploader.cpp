@@ -1,5 +1,6 @@
 #include "store/write/pack_uploader.hpp"
 
+#include "codec/codec.hpp"
 #include "store/format/document.hpp"
 
 namespace tonnage::store {
@@ -25,6 +26,11 @@ PackRef upload_pack(const Store& store, const PackBuilder::Finished& pack) {
 
 std::size_t pack_size_for(std::uint64_t push_size) {
   return std::clamp<std::uint64_t>(push_size / 6, 10 * mib, PackBuilder::target_size);
+}
+
+std::vector<std::uint8_t> encode_chunk(Bytes plain) {
+  thread_local std::vector<std::uint8_t> memory(codec::max_encoded_size(codec::max_plain_size));
+  return {memory.data(), memory.data() + codec::encode(plain, memory)};
 }
 
 PackUploader::PackUploader(const Store& store, std::size_t pack_size, Listener on_stored)

@@ -13,6 +13,9 @@ namespace tonnage::store {
 // ones. Each pack costs two requests, which is why they get no smaller than 10 MiB.
 std::size_t pack_size_for(std::uint64_t push_size);
 
+// Encodes a chunk that waits for its turn in a pack. The result takes no more memory than it needs.
+std::vector<std::uint8_t> encode_chunk(Bytes plain);
+
 class PackUploader {
 public:
   // Hears of each pack once it is stored, on the thread that uploaded it.
